@@ -1,0 +1,57 @@
+"""Derive a verified, fast random sampler from the formula of a probability density."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from derive.errors import Error
+
+if TYPE_CHECKING:
+    from derive.checker import Finding, Report, check, check_claims, check_file
+    from derive.continuous import from_pdf
+    from derive.derivation import Derivation
+    from derive.discrete import from_pmf
+    from derive.joint import from_joint_pdf
+    from derive.lifetime import from_cdf, from_hazard, from_sf
+    from derive.sampler import Sampler
+    from derive.steps import Step
+
+__all__ = [
+    "Derivation",
+    "Error",
+    "Finding",
+    "Report",
+    "Sampler",
+    "Step",
+    "check",
+    "check_claims",
+    "check_file",
+    "from_cdf",
+    "from_hazard",
+    "from_joint_pdf",
+    "from_pdf",
+    "from_pmf",
+    "from_sf",
+]
+
+# Loaded on first use, so that `derive --help` does not wait for SymPy.
+_HOMES = {
+    "checker": ("Finding", "Report", "check", "check_claims", "check_file"),
+    "continuous": ("from_pdf",),
+    "derivation": ("Derivation",),
+    "discrete": ("from_pmf",),
+    "joint": ("from_joint_pdf",),
+    "lifetime": ("from_cdf", "from_hazard", "from_sf"),
+    "sampler": ("Sampler",),
+    "steps": ("Step",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"derive.{home}"), name)
+    raise AttributeError(f"module 'derive' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,69 @@
+"""The result of every starting point: what was found, the steps to it, and the ways to use it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+import sympy as sp
+
+from derive.density import Values
+from derive.steps import Step
+from derive.values import read_values
+
+if TYPE_CHECKING:
+    from derive.sampler import Sampler
+
+
+class Recipe(Protocol):
+    """How one kind of derivation turns values of its parameters into a sampler."""
+
+    @property
+    def parameters(self) -> tuple[sp.Symbol, ...]: ...
+
+    @property
+    def optional(self) -> tuple[sp.Symbol, ...]:
+        """The parameters that normalising cancels."""
+
+    @property
+    def assumed(self) -> tuple[sp.Basic, ...]: ...
+
+    def sampler(self, values: Values) -> Any: ...
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Derivation:
+    """A verified derivation of a sampler. `print` it for the steps; call `sampler` for draws."""
+
+    kind: Literal["density", "mass", "joint"]
+    method: Literal["inverse", "box-muller", "numeric"]
+    variable: Any  # a symbol; for a joint density this, `support` and `u` hold one entry a variable
+    support: Any
+    u: Any
+    parameters: tuple[sp.Symbol, ...]
+    conditions: tuple[sp.Basic, ...]
+    pdf: sp.Expr | None
+    cdf: sp.Expr | None
+    quantile: sp.Expr | None
+    steps: tuple[Step, ...]
+    recipe: Recipe = field(kw_only=True)
+
+    def sampler(self, values: Mapping[Any, Any] | None = None, /, **named: Any) -> "Sampler":
+        """The sampler at these values of the parameters. Arrays of values broadcast."""
+        return self.recipe.sampler(read_values(self.recipe, {**(values or {}), **named}))
+
+    def code(
+        self,
+        language: str,
+        values: Mapping[Any, Any] | None = None,
+        *,
+        name: str = "dist",
+        dtype: str | None = None,
+        tolerance: float | None = None,
+    ) -> str:
+        """Standalone source code. Given values are built in; other parameters are arguments."""
+        from derive.code import emit
+
+        return emit(self, language, values or {}, name=name, dtype=dtype, tolerance=tolerance)
+
+    def __repr__(self) -> str:
+        return f"<Derivation by {self.method!r} in {len(self.steps)} steps>"

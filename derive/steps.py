@@ -1,0 +1,37 @@
+"""One step of a derivation, as data. The renderers decide how it looks."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import sympy as sp
+
+from derive.arithmetic.program import Program
+
+Verified = Literal["given", "proved", "checked numerically"]
+
+
+class Words(str):
+    """A sentence with formulas in it: a plain string that also keeps its parts for typesetting."""
+
+    parts: tuple[str | sp.Basic, ...]
+
+    def __new__(cls, *parts: str | sp.Basic) -> Self:
+        flat = tuple(p for part in parts for p in getattr(part, "parts", (part,)))
+        sentence = super().__new__(cls, "".join(map(str, flat)))
+        sentence.parts = flat
+        return sentence
+
+    def __getnewargs__(self) -> tuple[str | sp.Basic, ...]:  # type: ignore[override]
+        return self.parts
+
+
+@dataclass(frozen=True)
+class Step:
+    """A title, the reason in words, the equations (one a line), and how they were verified."""
+
+    title: str
+    reason: str
+    equations: tuple[sp.Basic, ...] = ()
+    verified: Verified = "given"
+    notice: bool = False  # the reader must not miss it, as when the mass was not 1
+    listing: Program | None = None  # shown as code, after the equations
