@@ -6,26 +6,17 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import sympy as sp
 
+from derive import render
 from derive.density import Values
 from derive.steps import Step
-from derive.values import read_values
+from derive.values import Parameterised, read_values
 
 if TYPE_CHECKING:
     from derive.sampler import Sampler
 
 
-class Recipe(Protocol):
+class Recipe(Parameterised, Protocol):
     """How one kind of derivation turns values of its parameters into a sampler."""
-
-    @property
-    def parameters(self) -> tuple[sp.Symbol, ...]: ...
-
-    @property
-    def optional(self) -> tuple[sp.Symbol, ...]:
-        """The parameters that normalising cancels."""
-
-    @property
-    def assumed(self) -> tuple[sp.Basic, ...]: ...
 
     def sampler(self, values: Values) -> Any: ...
 
@@ -64,6 +55,29 @@ class Derivation:
         from derive.code import emit
 
         return emit(self, language, values or {}, name=name, dtype=dtype, tolerance=tolerance)
+
+    def text(self, width: int | None = None) -> str:
+        """The steps in two-dimensional maths, no wider than `width` or the terminal."""
+        return render.text(self, width)
+
+    def markdown(self) -> str:
+        return render.markdown(self)
+
+    def latex(self) -> str:
+        return render.latex(self)
+
+    def html(self, values: Mapping[Any, Any] | None = None) -> str:
+        """One self-contained page. It has the figures when the values are known."""
+        return render.html(self, values)
+
+    def json(self) -> str:
+        return render.json(self)
+
+    def _repr_html_(self) -> str:
+        return render.fragment(self)
+
+    def __str__(self) -> str:
+        return self.text()
 
     def __repr__(self) -> str:
         return f"<Derivation by {self.method!r} in {len(self.steps)} steps>"

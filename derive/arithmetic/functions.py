@@ -1,0 +1,213 @@
+"""Every function that a formula may hold: in float64, its sensitivity, and in mpmath."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import scipy.special as sc
+import sympy as sp
+from sympy.codegen.cfunctions import Cbrt, expm1, hypot, log1p
+
+from derive.arithmetic import special
+from derive.arithmetic.inverses import beta_inverse, erf_inverse, gamma_inverse
+
+_GAUSS = 2 / np.sqrt(np.pi)
+_STEP = 2.0**-20
+
+
+@dataclass(frozen=True)
+class Function:
+    """One function. `slope(value, *arguments)` is its derivative in its last argument, up to sign.
+
+    The other derivatives, and all where `slope` is None, are taken by differences. `exact` is the
+    name of an mpmath function, or takes the mpmath context and then the arguments. `ulps` bounds
+    the error of `floats`, in units of the last place.
+    """
+
+    floats: Callable[..., Any]
+    exact: str | Callable[..., Any]
+    slope: Callable[..., Any] | None = None
+    ulps: float = 1
+
+    def sensitivity(self, index: int, value: Any, arguments: list[Any]) -> Any:
+        if self.slope is not None and index == len(arguments) - 1:
+            return np.abs(self.slope(value, *arguments))
+        step = _STEP * np.abs(arguments[index]) + 1e-300
+        moved = [*arguments[:index], arguments[index] + step, *arguments[index + 1 :]]
+        return np.abs(self.floats(*moved) - value) / step
+
+
+def _reciprocal(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda x: 1 / function(x)
+
+
+def _of_reciprocal(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda x: function(1 / x)
+
+
+def _lambert(x: Any, branch: Any = 0) -> Any:
+    # SciPy gives NaN at the branch point, and rounding can carry an argument just past it.
+    w = sc.lambertw(x, int(branch), tol=1e-14)
+    return np.where(np.abs(np.e * x + 1) < 4e-16, -1.0, np.where(w.imag == 0, w.real, np.nan))
+
+
+def _gamma_pdf(a: Any, x: Any) -> Any:
+    return np.exp(sc.xlogy(a - 1, x) - x - sc.gammaln(a))
+
+
+def _beta_pdf(a: Any, b: Any, x: Any) -> Any:
+    return np.exp(sc.xlogy(a - 1, x) + sc.xlog1py(b - 1, -x) - sc.betaln(a, b))
+
+
+def _hypergeometric(tops: Any, bottoms: Any, z: Any) -> Any:
+    known = {(0, 1): sc.hyp0f1, (1, 1): sc.hyp1f1, (2, 1): sc.hyp2f1}
+    function = known.get((len(tops), len(bottoms)))
+    return function(*tops, *bottoms, z) if function else z * np.nan
+
+
+def _unknown(*arguments: Any) -> Any:
+    """For what SciPy lacks: NaN sends the caller on to mpmath."""
+    return sum(arguments) * np.nan
+
+
+def _flat(value: Any, *arguments: Any) -> float:
+    return 0.0
+
+
+def _unit(value: Any, *arguments: Any) -> float:
+    return 1.0
+
+
+F = Function
+FUNCTIONS: dict[type, Function] = {
+    sp.exp: F(np.exp, "exp", lambda y, x: y),
+    expm1: F(np.expm1, "expm1", lambda y, x: np.exp(x)),
+    sp.log: F(np.log, "log", lambda y, x: 1 / x),
+    log1p: F(np.log1p, "log1p", lambda y, x: 1 / (1 + x)),
+    Cbrt: F(np.cbrt, lambda mp, x: mp.sign(x) * mp.cbrt(abs(x)), lambda y, x: 1 / (3 * y * y)),
+    hypot: F(np.hypot, "hypot"),
+    sp.Abs: F(np.abs, "fabs", _unit, 0),
+    sp.sign: F(np.sign, "sign", _flat, 0),
+    sp.floor: F(np.floor, "floor", _flat, 0),
+    sp.ceiling: F(np.ceil, "ceil", _flat, 0),
+    sp.frac: F(lambda x: x - np.floor(x), "frac", _unit),
+    sp.Mod: F(np.mod, lambda mp, x, m: x - m * mp.floor(x / m)),
+    sp.Heaviside: F(np.heaviside, lambda mp, x, at_0: mp.mpf(x > 0) if x else at_0, ulps=0),
+    sp.Min: F(lambda *xs: reduce(np.minimum, xs), lambda mp, *xs: min(xs), ulps=0),
+    sp.Max: F(lambda *xs: reduce(np.maximum, xs), lambda mp, *xs: max(xs), ulps=0),
+    sp.sin: F(np.sin, "sin", lambda y, x: np.cos(x)),
+    sp.cos: F(np.cos, "cos", lambda y, x: np.sin(x)),
+    sp.tan: F(np.tan, "tan", lambda y, x: 1 + y * y),
+    sp.cot: F(_reciprocal(np.tan), "cot", lambda y, x: 1 + y * y, 2),
+    sp.sec: F(_reciprocal(np.cos), "sec", lambda y, x: y * np.tan(x), 2),
+    sp.csc: F(_reciprocal(np.sin), "csc", lambda y, x: y / np.tan(x), 2),
+    sp.sinc: F(lambda x: np.where(x == 0, 1.0, np.sin(x) / x), "sinc", ulps=2),
+    sp.asin: F(np.arcsin, "asin", lambda y, x: 1 / np.sqrt((1 - x) * (1 + x))),
+    sp.acos: F(np.arccos, "acos", lambda y, x: 1 / np.sqrt((1 - x) * (1 + x))),
+    sp.atan: F(np.arctan, "atan", lambda y, x: 1 / (1 + x * x)),
+    sp.acot: F(_of_reciprocal(np.arctan), "acot", lambda y, x: 1 / (1 + x * x), 2),
+    sp.asec: F(_of_reciprocal(np.arccos), "asec"),
+    sp.acsc: F(_of_reciprocal(np.arcsin), "acsc"),
+    sp.atan2: F(np.arctan2, "atan2", lambda angle, y, x: np.sin(angle) / np.hypot(x, y)),
+    sp.sinh: F(np.sinh, "sinh", lambda y, x: np.cosh(x)),
+    sp.cosh: F(np.cosh, "cosh", lambda y, x: np.sinh(x)),
+    sp.tanh: F(np.tanh, "tanh", lambda y, x: np.cosh(x) ** -2.0),
+    sp.coth: F(_reciprocal(np.tanh), "coth", lambda y, x: np.sinh(x) ** -2.0, 2),
+    sp.sech: F(_reciprocal(np.cosh), "sech", lambda y, x: y * np.tanh(x), 2),
+    sp.csch: F(_reciprocal(np.sinh), "csch", lambda y, x: y / np.tanh(x), 2),
+    sp.asinh: F(np.arcsinh, "asinh", lambda y, x: 1 / np.hypot(1, x)),
+    sp.acosh: F(np.arccosh, "acosh", lambda y, x: 1 / np.sinh(y)),
+    sp.atanh: F(np.arctanh, "atanh", lambda y, x: 1 / ((1 - x) * (1 + x))),
+    sp.acoth: F(_of_reciprocal(np.arctanh), "acoth"),
+    sp.asech: F(_of_reciprocal(np.arccosh), "asech"),
+    sp.acsch: F(_of_reciprocal(np.arcsinh), "acsch"),
+    sp.erf: F(sc.erf, "erf", lambda y, x: _GAUSS * np.exp(-x * x), 2),
+    sp.erfc: F(sc.erfc, "erfc", lambda y, x: _GAUSS * np.exp(-x * x), 8),
+    sp.erfi: F(sc.erfi, "erfi", lambda y, x: _GAUSS * np.exp(x * x), 64),
+    sp.erfinv: F(
+        sc.erfinv, lambda mp, p: erf_inverse(mp, p, 1 - p), lambda y, p: np.exp(y * y) / _GAUSS, 4
+    ),
+    sp.erfcinv: F(
+        sc.erfcinv, lambda mp, q: erf_inverse(mp, 1 - q, q), lambda y, q: np.exp(y * y) / _GAUSS, 4
+    ),
+    sp.gamma: F(sc.gamma, "gamma", lambda y, x: y * sc.psi(x), 8),
+    sp.loggamma: F(sc.gammaln, "loggamma", lambda y, x: sc.psi(x), 4),
+    sp.factorial: F(lambda x: sc.gamma(x + 1), "factorial", lambda y, x: y * sc.psi(x + 1), 16),
+    sp.binomial: F(sc.binom, "binomial", ulps=256),
+    sp.RisingFactorial: F(sc.poch, "rf", ulps=256),
+    sp.beta: F(sc.beta, "beta", ulps=64),
+    sp.polygamma: F(lambda n, x: sc.polygamma(n, x), "psi", ulps=16),
+    sp.lowergamma: F(
+        lambda a, x: sc.gammainc(a, x) * sc.gamma(a), lambda mp, a, x: mp.gammainc(a, 0, x), ulps=64
+    ),
+    sp.uppergamma: F(lambda a, x: sc.gammaincc(a, x) * sc.gamma(a), "gammainc", ulps=64),
+    special.gammainc: F(
+        sc.gammainc,
+        lambda mp, a, x: mp.gammainc(a, 0, x, regularized=True),
+        lambda y, a, x: _gamma_pdf(a, x),
+        32,
+    ),
+    special.gammaincc: F(
+        sc.gammaincc,
+        lambda mp, a, x: mp.gammainc(a, x, mp.inf, regularized=True),
+        lambda y, a, x: _gamma_pdf(a, x),
+        32,
+    ),
+    special.gammaincinv: F(
+        sc.gammaincinv,
+        lambda mp, a, p: gamma_inverse(mp, a, p, 1 - p),
+        lambda x, a, p: 1 / _gamma_pdf(a, x),
+        8,
+    ),
+    special.gammainccinv: F(
+        sc.gammainccinv,
+        lambda mp, a, q: gamma_inverse(mp, a, 1 - q, q),
+        lambda x, a, q: 1 / _gamma_pdf(a, x),
+        8,
+    ),
+    special.betainc: F(
+        sc.betainc,
+        lambda mp, a, b, x: mp.betainc(a, b, 0, x, regularized=True),
+        lambda y, a, b, x: _beta_pdf(a, b, x),
+        32,
+    ),
+    special.betaincc: F(
+        sc.betaincc,
+        lambda mp, a, b, x: mp.betainc(b, a, 0, 1 - x, regularized=True),
+        lambda y, a, b, x: _beta_pdf(a, b, x),
+        32,
+    ),
+    special.betaincinv: F(
+        sc.betaincinv,
+        lambda mp, a, b, p: beta_inverse(mp, a, b, p, 1 - p),
+        lambda x, a, b, p: 1 / _beta_pdf(a, b, x),
+        8,
+    ),
+    special.betainccinv: F(
+        sc.betainccinv,
+        lambda mp, a, b, q: beta_inverse(mp, a, b, 1 - q, q),
+        lambda x, a, b, q: 1 / _beta_pdf(a, b, x),
+        8,
+    ),
+    sp.LambertW: F(_lambert, lambda mp, x, branch=0: mp.lambertw(x, int(branch)), ulps=4),
+    special.wrightomega: F(
+        sc.wrightomega, lambda mp, z: mp.lambertw(mp.exp(z)), lambda y, z: y / (1 + y), 4
+    ),
+    sp.besselj: F(sc.jv, "besselj", ulps=64),
+    sp.bessely: F(sc.yv, "bessely", ulps=64),
+    sp.besseli: F(sc.iv, "besseli", ulps=64),
+    sp.besselk: F(sc.kv, "besselk", ulps=64),
+    sp.airyai: F(lambda x: sc.airy(x)[0], "airyai", ulps=64),
+    sp.airybi: F(lambda x: sc.airy(x)[2], "airybi", ulps=64),
+    sp.Ei: F(sc.expi, "ei", lambda y, x: np.exp(x) / x, 16),
+    sp.expint: F(lambda n, x: np.where(n % 1 == 0, sc.expn(n // 1, x), np.nan), "expint", ulps=16),
+    sp.Si: F(lambda x: sc.sici(x)[0], "si", lambda y, x: np.sin(x) / x, 8),
+    sp.Ci: F(lambda x: sc.sici(x)[1], "ci", lambda y, x: np.cos(x) / x, 64),
+    sp.elliptic_k: F(sc.ellipk, "ellipk", ulps=8),
+    sp.elliptic_e: F(lambda *x: sc.ellipeinc(*x) if x[1:] else sc.ellipe(*x), "ellipe", ulps=8),
+    sp.zeta: F(sc.zeta, "zeta", ulps=16),
+    sp.polylog: F(_unknown, "polylog"),
+    sp.hyper: F(_hypergeometric, "hyper", ulps=1024),
+}

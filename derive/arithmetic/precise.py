@@ -1,0 +1,145 @@
+"""Evaluation in mpmath, at whatever precision it takes for the digits to be sure."""
+
+import threading
+from collections.abc import Mapping
+from typing import Any
+
+import mpmath
+import sympy as sp
+
+from derive.arithmetic.functions import Function
+from derive.arithmetic.walk import Computable, Walk
+
+MAX_BITS = 2400  # enough to cancel across the whole range of float64
+_GUARD_BITS = 40
+_MAX_ARGUMENT_BITS = 4000  # of an exponent or an angle; mpmath needs this many bits of a constant
+
+_CONSTANTS = {
+    sp.pi: "pi",
+    sp.E: "e",
+    sp.EulerGamma: "euler",
+    sp.GoldenRatio: "phi",
+    sp.Catalan: "catalan",
+    sp.I: "j",
+    sp.oo: "inf",
+    -sp.oo: "ninf",
+}
+
+
+class _Contexts(threading.local):
+    """mpmath keeps its precision in the context, so each thread needs its own."""
+
+    def __init__(self) -> None:
+        self.mp = mpmath.MPContext()
+
+
+_contexts = _Contexts()
+
+
+def context() -> Any:
+    """This thread's mpmath context. Set its precision with `workprec`."""
+    return _contexts.mp
+
+
+def precise(source: Computable, values: Mapping[sp.Symbol, Any], digits: int = 20) -> Any:
+    """The value as an mpf, right to `digits`; an mpc if it is not real, and NaN if undefined.
+
+    Values are exact: Python or mpmath numbers, or SymPy constants. A condition gives a bool.
+    """
+    wanted = int(3.33 * digits) + 1
+    bits, previous = wanted + _GUARD_BITS, None
+    while True:
+        with context().workprec(bits):
+            walk = Precise(values)
+            value = walk.run(source)
+            if isinstance(value, bool):
+                return value
+            needed = wanted + walk.absorbed
+            settled = previous is not None and (
+                value == previous or abs(value - previous) <= abs(value) * 0.5**wanted
+            )
+            if bits >= MAX_BITS + wanted or (bits >= needed and (settled or value != value)):
+                return _shared(value, wanted)
+        previous = value
+        bits = min(max(bits * 3 // 2, min(needed + _GUARD_BITS, 4 * bits)), MAX_BITS + wanted)
+
+
+def _shared(value: Any, bits: int) -> Any:
+    """The number in mpmath's usual types, without an imaginary part that is only rounding."""
+    if abs(value.imag) > abs(value.real) * 0.5**bits:
+        return mpmath.mp.make_mpc(value._mpc_)
+    return mpmath.mp.make_mpf(value.real._mpf_)
+
+
+class Precise(Walk):
+    """One evaluation at the context's precision. `absorbed` is the most bits that a sum spanned."""
+
+    def __init__(self, values: Mapping[sp.Symbol, Any]) -> None:
+        super().__init__({})
+        self.mp = context()
+        self.absorbed = 0
+        for name, value in values.items():
+            if isinstance(value, sp.Basic):
+                self.lines[name] = value
+            else:
+                self.known[name] = self.mp.convert(
+                    value.item() if hasattr(value, "item") else value
+                )
+
+    def comparable(self, node: sp.Expr) -> Any:
+        value = self(node)
+        return self.mp.nan if value.imag else value.real
+
+    def constant(self, node: Any) -> Any:
+        if node.is_Rational:
+            return self.mp.convert(int(node.p)) / int(node.q)
+        if node.is_Float:
+            return self.mp.make_mpf(node._mpf_)
+        return +getattr(self.mp, _CONSTANTS.get(node, "nan"))
+
+    def add(self, node: sp.Add) -> Any:
+        terms = list(map(self, node.args))
+        total = self.mp.fsum(terms)
+        sizes = [self.mp.mag(term) for term in terms if term and self.mp.isfinite(term)]
+        if sizes and not total and not all(term.is_Atom for term in node.args):
+            self.absorbed = MAX_BITS
+        elif sizes and (span := max(sizes) - min(sizes)) < MAX_BITS:
+            self.absorbed = max(self.absorbed, span)
+        return total
+
+    def multiply(self, node: sp.Mul) -> Any:
+        return self.mp.fprod(map(self, node.args))
+
+    def power(self, node: sp.Pow) -> Any:
+        base, exponent = self(node.base), self(node.exp)
+        if not base and exponent.real < 0:
+            return self.mp.inf
+        if node.exp is sp.S.Half:
+            return self.mp.sqrt(base)
+        if self._too_large(exponent):
+            return self._exp(exponent * self.mp.log(base))
+        return base**exponent
+
+    def apply(self, function: Function, node: sp.Expr) -> Any:
+        arguments = list(map(self, node.args))
+        if isinstance(node, sp.exp):
+            return self._exp(*arguments)
+        if isinstance(node, sp.log) and arguments[0] == 1 and not node.args[0].is_Atom:
+            self.absorbed = MAX_BITS
+        if self._too_large(arguments[-1]) and not isinstance(node, sp.log | sp.Abs):
+            arguments[-1] *= self.mp.inf
+        try:
+            if isinstance(function.exact, str):
+                return self.mp.convert(getattr(self.mp, function.exact)(*arguments))
+            return self.mp.convert(function.exact(self.mp, *arguments))
+        except (ArithmeticError, ValueError, TypeError, mpmath.libmp.NoConvergence):
+            return self.mp.nan  # a pole, a complex argument where order is needed, no convergence
+
+    def choose(self, node: sp.Piecewise) -> Any:
+        return next((self(value) for value, holds in node.args if self(holds)), self.mp.nan)
+
+    def _too_large(self, value: Any) -> bool:
+        return bool(self.mp.mag(value) > _MAX_ARGUMENT_BITS)
+
+    def _exp(self, value: Any) -> Any:
+        return self.mp.exp(value.real * self.mp.inf if self._too_large(value) else value)

@@ -1,0 +1,66 @@
+"""The one test of whether two expressions are equal on a range."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import mpmath
+import numpy as np
+import sympy as sp
+
+from derive.arithmetic.floats import evaluate
+from derive.arithmetic.precise import precise
+from derive.region import Point, Region
+
+Ranges = Mapping[sp.Symbol, tuple[sp.Expr, sp.Expr]]
+
+DIGITS = 20
+_FRACTIONS = (0.3, 0.73, 0.11, 0.57, 0.94, 0.42, 0.02, 0.84, 0.21, 0.66, 0.995)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`equal` is None if the sides were nowhere both defined. If False, `at` is a counterexample."""
+
+    equal: bool | None
+    proved: bool = False
+    at: Point | None = None
+    left: Any = None
+    right: Any = None
+
+
+def spread(lower: Any, upper: Any, fraction: Any) -> Any:
+    """The point this far along a range, which may be infinite at either end or both."""
+    with np.errstate(all="ignore"):
+        odds = fraction / (1 - fraction)
+        from_lower = np.where(np.isinf(upper), lower + odds, lower + (upper - lower) * fraction)
+        from_upper = np.where(np.isinf(upper), (odds - 1 / odds) / 2, upper - 1 / odds)
+        return np.where(np.isinf(lower), from_upper, from_lower)
+
+
+def trial_points(region: Region, ranges: Ranges, count: int = 8) -> list[Point]:
+    """Points of the region, each with the variables inside their ranges, which may be nested."""
+    bases, points = region.points(count), []
+    for index in range(count if ranges and bases else len(bases)):
+        point = dict(bases[index % len(bases)])
+        for order, (variable, ends) in enumerate(ranges.items()):
+            lower, upper = (evaluate(sp.S(end), point) for end in ends)
+            fraction = _FRACTIONS[(index * (order + 1) + 3 * order) % len(_FRACTIONS)]
+            point[variable] = float(spread(lower, upper, fraction))
+        points.append(point)
+    return points
+
+
+def compare(left: sp.Expr, right: sp.Expr, points: Iterable[Point]) -> Comparison:
+    """Proved if the difference cancels as written; otherwise judged at the points, to 20 digits."""
+    if left - right == 0:
+        return Comparison(True, proved=True)
+    equal = None
+    for point in points:
+        first, second = precise(left, point, DIGITS + 2), precise(right, point, DIGITS + 2)
+        if not (mpmath.isfinite(first) and mpmath.isfinite(second)):
+            continue
+        if abs(first - second) > 10.0**-DIGITS * max(abs(first), abs(second), mpmath.mpf("1e-600")):
+            return Comparison(False, at=point, left=first, right=second)
+        equal = True
+    return Comparison(equal)
