@@ -1,0 +1,107 @@
+"""Mathematics as LaTeX, kept to what pdflatex, MathJax, KaTeX and our own reader all take."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+import sympy as sp
+
+from derive.render.textbook import GREEK, Textbook, split_name
+
+_LETTERS = {
+    letter: word[0] if word.istitle() and word[:2] in "Al Be Ep Ze Io Ka Mu Nu Ta" else rf"\{word}"
+    for word, letter in GREEK.items()
+} | {"Η": "H", "Ρ": "P", "Χ": "X"}
+_SYMBOLS = _LETTERS | {
+    **{"≤": r"\le", "≥": r"\ge", "≠": r"\ne", "∈": r"\in", "→": r"\to", "±": r"\pm", "−": "-"},
+    **{"×": r"\times", "·": r"\cdot", "∞": r"\infty", "∂": r"\partial", "≈": r"\approx"},
+    **{"∫": r"\int", "∑": r"\sum", "∼": r"\sim", "²": "{}^2", "³": "{}^3", "√": r"\surd"},
+    **{"⌊": r"\lfloor", "⌋": r"\rfloor", "⌈": r"\lceil", "⌉": r"\rceil", "{": r"\{", "}": r"\}"},
+    **{"<": "<", ">": ">", "|": "|", "\\": r"\backslash", "~": r"\sim", "^": r"\wedge"},
+}
+_SIGNS = {",  ": r", \quad ", " d": r"\,d", "·": r" \cdot ", "lim": r"\lim"}
+_SIGNS |= {" and ": r" \text{ and } ", " or ": r" \text{ or } "}
+_BUILT_IN = "sin cos tan cot sec csc sinh cosh tanh coth arcsin arccos arctan exp log min max"
+_TALL = re.compile(r"\\(frac|int|sum|begin|binom|left|sqrt)|\^\{[^}]*\^")
+
+
+def tex(expr: sp.Basic | float) -> str:
+    r"""LaTeX without delimiters, such as `1 - e^{-\lambda x}`."""
+    return _Tex().write(expr)
+
+
+def escape(words: str) -> str:
+    """Any text as LaTeX text. What pdflatex has no glyph for is given by its code point."""
+    return "".join(map(_escape_character, words))
+
+
+def _escape_character(character: str) -> str:
+    if character in "#$%&_{}":
+        return "\\" + character
+    if character in _SYMBOLS:
+        return f"${_SYMBOLS[character]}$"
+    if character.isspace():
+        return " "
+    accented = character <= "ÿ" and unicodedata.normalize("NFD", character)[0].isascii()
+    if character.isprintable() and accented or character in "–—‘’“”…":
+        return character
+    return f"[U+{ord(character):04X}]"
+
+
+class _Tex(Textbook[str]):
+    def row(self, *parts: str) -> str:
+        pieces: list[str] = []
+        for part in filter(None, parts):
+            runs_on = pieces and part[0].isalnum() and re.search(r"\\[a-zA-Z]+$", pieces[-1][-20:])
+            pieces.append(" " + part if runs_on else part)
+        return "".join(pieces)
+
+    def sign(self, sign: str) -> str:
+        return _SIGNS.get(sign) or "".join(_SYMBOLS.get(c, c) for c in sign)
+
+    def name(self, name: str) -> str:
+        stem, index = split_name(name)
+        return self.scripts(self.letters(stem), self.letters(index) if index else None)
+
+    def letters(self, run: str) -> str:
+        if run in _LETTERS:
+            return _LETTERS[run]
+        if not (run.isascii() and run.isalnum()):
+            return self.words(run)
+        return run if len(run) == 1 or run.isdigit() else rf"\mathrm{{{run}}}"
+
+    def words(self, words: str) -> str:
+        return rf"\text{{{escape(words)}}}"
+
+    def operator(self, name: str) -> str:
+        if name in _BUILT_IN.split():
+            return "\\" + name
+        return self.letters(name) if len(name) == 1 else rf"\operatorname{{{escape(name)}}}"
+
+    def fenced(self, inside: str, fences: str = "()") -> str:
+        left, right = map(self.sign, fences)
+        if _TALL.search(inside) or fences == "||":
+            left, right = r"\left" + left, r"\right" + right
+        return self.row(left, inside, right)
+
+    def scripts(self, base: str, below: str | None = None, above: str | None = None) -> str:
+        return base + (f"_{{{below}}}" if below else "") + (f"^{{{above}}}" if above else "")
+
+    def stacked(self, above: str, below: str) -> str:
+        return rf"\frac{{{above}}}{{{below}}}"
+
+    def root(self, inside: str) -> str:
+        return rf"\sqrt{{{inside}}}"
+
+    def large(self, sign: str, below: str | None, above: str | None) -> str:
+        return self.scripts(self.sign(sign), below, above) + " "
+
+    def binomial(self, total: str, chosen: str) -> str:
+        return rf"\binom{{{total}}}{{{chosen}}}"
+
+    def cases(self, rows: Sequence[tuple[str, str]]) -> str:
+        return self.grid(rows, "cases")
+
+    def grid(self, rows: Sequence[Sequence[str]], environment: str = "matrix") -> str:
+        body = r" \\ ".join(map(" & ".join, rows))
+        return rf"\begin{{{environment}}} {body} \end{{{environment}}}"
