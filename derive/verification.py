@@ -1,0 +1,111 @@
+"""A sampler's quantiles and draws, held against its CDF."""
+
+import math
+from bisect import bisect_left
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from derive.errors import Error
+from samplers.goodness import Fit, goodness_of_fit
+from samplers.inversion import TABLE_FROM
+from samplers.law import Array, nudged
+
+if TYPE_CHECKING:
+    from derive.sampler import Sampler
+
+FALSE_ALARM_RATE = 1e-6
+CENTRE, DEEPEST = 1e-3, 1e-100
+LADDER = [0.0, *np.geomspace(1e-16, 1, 16 * 8 + 1).tolist()]  # the errors that can be reported
+FLOATS = np.finfo(np.float64)
+
+
+@dataclass(frozen=True, repr=False)
+class Verification:
+    """What `Sampler.verify` found. It is true if every check passed."""
+
+    tolerance: float
+    round_trip_error: float
+    tail_error: float
+    draws: int
+    fit: Fit
+    stray_draws: int  # NaN, or outside the support
+    overflow_mass: float
+    underflow_mass: float
+    false_alarm_rate: float = FALSE_ALARM_RATE
+
+    @property
+    def p_value(self) -> float:
+        return self.fit.p_value
+
+    @property
+    def passed(self) -> bool:
+        # A round trip passes through two functions, each of which may use the whole tolerance.
+        accurate = max(self.round_trip_error, self.tail_error) <= 2 * self.tolerance
+        return accurate and self.p_value >= self.false_alarm_rate and not self.stray_draws
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __repr__(self) -> str:
+        lines = [
+            f"The sampler {'passed' if self.passed else 'FAILED'} verification.",
+            f"Round-trip error  {self.round_trip_error:.1e} for tail probabilities from 0.5 to "
+            f"{CENTRE:g} (allowed: {2 * self.tolerance:g})",
+            f"Tail error        {self.tail_error:.1e} from there to {DEEPEST:g}, in both tails",
+            f"Goodness of fit   p = {self.p_value:.2g} on {self.draws:,} draws "
+            f"(false-alarm rate at most {self.false_alarm_rate:g})",
+        ]
+        if self.p_value < self.false_alarm_rate:
+            start, end = self.fit.stretch
+            lines.append(
+                f"Worst stretch     {self.fit.seen:,} draws between ppf({start:.12g}) and "
+                f"ppf({end:.12g}), where {self.fit.expected:,.1f} were expected"
+            )
+        if self.stray_draws:
+            lines.append(f"Stray draws       {self.stray_draws:,} are NaN or outside the support")
+        for mass, fate in ((self.overflow_mass, "infinity"), (self.underflow_mass, "0")):
+            if mass > DEEPEST:
+                lines.append(f"Beyond float64    a mass of {mass:.3g} rounds to {fate}")
+        return "\n".join(lines)
+
+
+def verify(sampler: "Sampler", size: int, rng: np.random.Generator) -> Verification:
+    values = math.prod(sampler.shape)
+    if not size or not values:
+        raise Error("parameter", "There is nothing to verify: give at least one draw and value.")
+    draws = sampler.sample((math.ceil(size / values), *sampler.shape), rng)
+    lower, upper = sampler.support
+    shape = (math.ceil(TABLE_FROM / values), *sampler.shape)  # enough points to test the table
+
+    def round_trip(start: float, end: float) -> float:
+        return _round_trip(sampler, np.exp(rng.uniform(math.log(end), math.log(start), shape)))
+
+    tiny = FLOATS.smallest_subnormal
+    underflow = 0 if sampler.discrete else sampler.cdf(tiny) - sampler.cdf(-tiny)
+    return Verification(
+        tolerance=sampler.tolerance,
+        round_trip_error=round_trip(0.5, CENTRE),
+        tail_error=max(round_trip(CENTRE, 1e-16), round_trip(1e-16, DEEPEST)),
+        draws=draws.size,
+        fit=goodness_of_fit(*sampler._ranks(draws, rng)),
+        stray_draws=int(np.sum(~((lower <= draws) & (draws <= upper)))),
+        overflow_mass=float(np.max(sampler.cdf(-FLOATS.max) + sampler.sf(FLOATS.max))),
+        underflow_mass=float(np.max(underflow)),
+    )
+
+
+def _round_trip(sampler: "Sampler", p: Array) -> float:
+    """The least relative change, in x and in probability, by which the tails pass through `p`."""
+    tails = (sampler.cdf, sampler.ppf(p), 1.0), (sampler.sf, sampler.isf(p), -1.0)
+
+    def suffices(error: float) -> bool:
+        return all(
+            np.all(tail(nudged(x, -inwards * error)) <= p * (1 + error))
+            and np.all(tail(nudged(x, inwards * error)) >= p * (1 - error))
+            for tail, x, inwards in tails
+        )
+
+    rung = bisect_left(LADDER, True, key=suffices)
+    return LADDER[rung] if rung < len(LADDER) else math.inf

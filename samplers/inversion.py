@@ -1,0 +1,110 @@
+"""Quantiles and draws of a law, by the route that suits the size of the call.
+
+The route depends on that size alone, so the same call always gives the same bits.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samplers.cells import LazyCells
+from samplers.law import Array, Law, quantile
+from samplers.table import Table, build_table
+from samplers.uniform import BLOCK, SMALLEST, blocks, uniforms
+
+TABLE_FROM = 2**12
+COMPILED_FROM = 2**21  # smaller calls do not wait for Numba
+LAW_BLOCK = 2**16  # bounds the memory that a law's own work takes
+
+
+class Inversion:
+    def __init__(self, law: Law, tolerance: float) -> None:
+        self.law = law
+        self.tolerance = tolerance
+
+    @cached_property
+    def table(self) -> Table:
+        return build_table(self.law, self.tolerance)
+
+    @cached_property
+    def _cells(self) -> LazyCells:
+        return LazyCells(self.law, self.tolerance)
+
+    def one(self, u: float, from_above: bool) -> np.float64:
+        """`ppf(u)`, or `isf(u)` if `from_above`, of a single distribution."""
+        x = self._cells(1 - u, not from_above) if u > 0.5 else self._cells(u, from_above)
+        return self.direct(np.array([u]), from_above)[0] if x is None else np.float64(x)
+
+    def many(self, u: Array, from_above: bool) -> Array:
+        """The same on an array, already broadcast against the parameter values."""
+        if self.law.shape or u.size < TABLE_FROM:
+            return self.direct(u, from_above)
+        flat = u.ravel()
+        return self._tabulated(flat.__getitem__, u.size, from_above).reshape(u.shape)
+
+    def direct(self, u: Array, from_above: bool) -> Array:
+        """Ask the law, for the nearer tail. Gives the ends at 0 and 1, and NaN outside them."""
+        law, tail, upper = self.law, np.minimum(u, 1 - u), (u > 0.5) != from_above
+        inside = tail > 0
+        if u.size and inside.all():
+            return np.clip(quantile(law, tail, upper), law.lower, law.upper)
+        x = np.where(tail == 0, np.where(upper, law.upper, law.lower), np.nan)
+        if inside.any():
+            return np.where(inside, self.direct(np.where(inside, u, 0.25), from_above), x)
+        return x
+
+    def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
+        count = math.prod(shape)
+        if self.law.shape:
+            return self._draw_for_each(rng, shape)
+        if not shape:
+            return np.asarray(self.one(rng.random() or SMALLEST, False))
+        if count < TABLE_FROM:
+            return self.direct(uniforms(rng, shape), False)
+        buffer = np.empty(BLOCK)
+        return self._tabulated(
+            lambda block: rng.random(out=buffer[: block.stop - block.start]), count, zero=SMALLEST
+        ).reshape(shape)
+
+    def _draw_for_each(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
+        x = np.empty(shape)
+        if x.size:
+            rounds = x.reshape(-1, *shape[-len(self.law.shape) :])
+            for block in blocks(len(rounds), max(LAW_BLOCK // rounds[0].size, 1)):
+                rounds[block] = self.direct(uniforms(rng, rounds[block].shape), False)
+        return x
+
+    def _tabulated(
+        self,
+        source: Callable[[slice], Array],
+        count: int,
+        from_above: bool = False,
+        zero: float = 0,
+    ) -> Array:
+        """Invert `source` block by block. What the table lacks is saved up for the law."""
+        x, look_up = np.empty(count), self._look_up(count)
+        places: list[NDArray[np.intp]] = []
+        waiting: list[Array] = []
+        backlog = 0
+        for block in blocks(count):
+            u = source(block)
+            missed = look_up(self.table, u, from_above, x[block])
+            if missed.size:
+                places.append(missed + block.start)
+                waiting.append(u[missed])
+                backlog += missed.size
+            if backlog >= LAW_BLOCK or (backlog and block.stop == count):
+                u = np.concatenate(waiting)
+                x[np.concatenate(places)] = self.direct(np.where(u == 0, zero, u), from_above)
+                places, waiting, backlog = [], [], 0
+        return x
+
+    def _look_up(self, count: int) -> Callable[[Table, Array, bool, Array], NDArray[np.intp]]:
+        if count < COMPILED_FROM:
+            return Table.look_up
+        from samplers.compiled import look_up
+
+        return look_up
