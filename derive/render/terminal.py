@@ -1,11 +1,14 @@
 """Mathematics drawn in two dimensions with characters, never wider than a given width."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 
 import sympy as sp
 
 from derive.render.boxes import RELIEF, Box, Row, beside, fence, nested, stack, width, wrap
+from derive.render.linear import plain
+from derive.render.order import Product
 from derive.render.textbook import Textbook, split_name
 
 _RAISED = dict(zip("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻", strict=True))
@@ -22,6 +25,12 @@ def draw(expr: sp.Basic, room: int) -> list[str]:
     equals = next((i for i, box in enumerate(row) if box.penalty == 0), 0)
     hang = width(row[:equals]) if width(row[:equals]) < room // 4 else 1
     return [line.rstrip() for line in wrap(row, room, hang).lines]
+
+
+def one_line(expr: sp.Basic) -> str:
+    """The formula for use inside a sentence."""
+    box = beside(_OneLine(sys.maxsize).write(expr))
+    return box.lines[0] if box.height == 1 else plain(expr)
 
 
 class _Terminal(Textbook[Row]):
@@ -54,19 +63,31 @@ class _Terminal(Textbook[Row]):
 
     def scripts(self, base: Row, below: Row | None = None, above: Row | None = None) -> Row:
         low, high = beside(below or ()), beside(above or ())
-        if max(low.width, high.width) > self.room // 2:
-            marked = [("_", below), ("^", above)]
-            return self.row(base, *(self.row(m, self.fenced(part)) for m, part in marked if part))
         body = beside(base)
         if body.height == low.height == high.height == 1 and not (below and above):
             digits = _small(low.lines[0], _LOWERED) or _small(high.lines[0], _RAISED)
             if digits:
                 return self.row(base, digits)
+        if not self.raises(max(low.width, high.width)):
+            marked = [("_", below), ("^", above)]
+            return self.row(base, *(self.row(m, self.unit(part)) for m, part in marked if part))
         # Beside a tall base the scripts stand level with its ends; beside a letter they clear it.
         level = body.height > 1 + bool(below and above)
         gap = body.height - level * (bool(below) + bool(above))
         parts = [high] * bool(above) + [Box(("",))] * gap + [low] * bool(below)
         return (*base, stack(parts, body.baseline + (high.height - level if above else 0), "<"))
+
+    def raises(self, script_width: int) -> bool:
+        return script_width <= self.room // 2
+
+    def unit(self, row: Row) -> Row:
+        return row if len(row) == 1 else self.fenced(row)
+
+    def sum(self, written: list[Product]) -> Row:
+        row = super().sum(written)
+        if written[0].negative and row[1].height > 1:  # a minus must not run into a fraction bar
+            return (*self.sign("- "), *row[1:])
+        return row
 
     def stacked(self, above: Row, below: Row) -> Row:
         top, bottom = (wrap(side, self.room, hang=0) for side in (above, below))
@@ -76,7 +97,7 @@ class _Terminal(Textbook[Row]):
     def root(self, inside: Row) -> Row:
         box = beside(inside)
         if box.height == 1 or box.width + 2 > self.room:
-            return self.row("√", inside if len(inside) == 1 else self.fenced(inside))
+            return self.row("√", self.unit(inside))
         sign = Box((" ┌", *[" │"] * (box.height - 1), "╲│"), box.baseline + 1)
         return (beside([sign, stack([Box(("─" * box.width,)), box], box.baseline + 1)]),)
 
@@ -114,6 +135,13 @@ class _Terminal(Textbook[Row]):
         base = right.base if right.is_Pow else right
         short = all(f.is_Atom and (f.is_Number or width(self.write(f)) == 1) for f in (left, base))
         return "" if sign == " " and (short or left.is_Number and base.is_Add) else sign
+
+
+class _OneLine(_Terminal):
+    inline = True
+
+    def raises(self, script_width: int) -> bool:
+        return False
 
 
 def _small(digits: str, table: dict[str, str]) -> str:

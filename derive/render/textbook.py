@@ -178,5 +178,5 @@ def _is_tall(expr: sp.Basic) -> bool:
 
 def _fits_exponent(expr: sp.Expr) -> bool:
     """Whether e^· is still easy to read, or exp(·) is called for."""
-    leaves = sum(not node.args for node in sp.preorder_traversal(expr))
+    leaves = sum(not node.args and node != -1 for node in sp.preorder_traversal(expr))
     return leaves <= 7 and not expr.has(sp.Integral, sp.Piecewise, sp.log)

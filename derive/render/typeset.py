@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import sympy as sp
 
+from derive.notation import Chain
 from derive.render.textbook import GREEK, Textbook, split_name
 
 _LETTERS = {
@@ -28,6 +29,14 @@ _TALL = re.compile(r"\\(frac|int|sum|begin|binom|left|sqrt)|\^\{[^}]*\^")
 def tex(expr: sp.Basic | float) -> str:
     r"""LaTeX without delimiters, such as `1 - e^{-\lambda x}`."""
     return _Tex().write(expr)
+
+
+def tex_links(statement: sp.Basic) -> list[str]:
+    """`a = b = c` in the pieces between which a line may break: `a`, `= b` and `= c`."""
+    if not isinstance(statement, Chain | sp.Eq):
+        return [tex(statement)]
+    first, *others = map(_Tex().item, statement.args)
+    return [first, *("{} = " + side for side in others)]
 
 
 def escape(words: str) -> str:
