@@ -1,4 +1,7 @@
-"""The inner loop of a table's look-up, compiled by Numba. It gives the same bits as NumPy does."""
+"""The look-up in a table, compiled by Numba. It gives the same bits as `Table.look_up` does.
+
+Indices are unsigned throughout, which spares Numba's test for negative ones.
+"""
 
 import numba
 import numpy as np
@@ -7,36 +10,63 @@ from numpy.typing import NDArray
 from samplers.law import Array
 from samplers.table import FAST, HALF, MANTISSA, Table
 
-DEGREE, PARTS, ROOTS = FAST.degree, FAST.parts, np.uint64(FAST.roots)
+DEGREE, PARTS = FAST.degree, FAST.parts
+ROOTS, ROW = np.uint64(FAST.roots), np.uint64(DEGREE + 1)
 SHIFT = np.uint64(MANTISSA - FAST.bits)
-REST = np.uint64(2 ** int(SHIFT) - 1)
-STEP = 2.0 ** -int(SHIFT)
+FLOATS_IN_CELL = np.uint64(2 ** int(SHIFT))
+ONE = np.uint64(1)
 
 
 def look_up(table: Table, u: Array, from_above: bool, out: Array) -> NDArray[np.intp]:
     """`Table.look_up`, for a table of the default layout."""
-    missed = np.empty(u.size, np.intp)
-    return missed[: _look_up(table.rows.ravel(), *table.ends, u, from_above, out, missed)]
+    starts, missed = np.empty(u.size, np.uint32), np.empty(u.size, np.intp)
+    return missed[: _look_up(table.rows.ravel(), *table.ends, u, from_above, out, starts, missed)]
 
 
-@numba.njit(nogil=True)
-def _look_up(rows, lower, upper, u, from_above, out, missed):
-    count = 0
-    W = np.uint64(DEGREE + 1)
+@numba.njit(inline="always")
+def _place(u: float, from_above: bool) -> tuple[np.uint64, float]:
+    """Where the row of u's cell starts, and t within that cell."""
+    key = HALF - np.float64(min(u, 1 - u)).view(np.uint64)
+    row = (key >> SHIFT << ONE) + np.uint64((u > 0.5) != from_above)
+    return min(row, ROOTS) * ROW, np.int64(key & FLOATS_IN_CELL - ONE) / FLOATS_IN_CELL
+
+
+@numba.njit(inline="always")
+def _horner(rows: Array, start: np.uint64, t: float) -> float:
+    x = rows[start + np.uint64(DEGREE)]
+    for power in range(DEGREE - 1, -1, -1):
+        x = x * t + rows[start + np.uint64(power)]
+    return x
+
+
+@numba.njit(nogil=True, error_model="numpy")
+def _look_up(
+    rows: Array,
+    lower: float,
+    upper: float,
+    u: Array,
+    from_above: bool,
+    out: Array,
+    starts: NDArray[np.uint32],
+    missed: NDArray[np.intp],
+) -> int:
+    # In separate loops, all but the reading of rows becomes vector code: twice as fast as one.
     for i in range(u.size):
-        key = HALF - np.float64(min(u[i], 1 - u[i])).view(np.uint64)
-        t = np.int64(key & REST) * STEP
-        row = min(np.uint64(2) * (key >> SHIFT) + np.uint64((u[i] > 0.5) != from_above), ROOTS) * W
-        while np.isnan(rows[row]):
-            if rows[row + np.uint64(1)] == 0:
-                missed[count] = i
-                count += 1
-                break
-            part = int(t * PARTS)
-            t = t * PARTS - part
-            row = np.uint64(rows[row + np.uint64(1)] + part) * W
-        x = rows[row + np.uint64(DEGREE)]
-        for power in range(DEGREE - 1, -1, -1):
-            x = x * t + rows[row + np.uint64(power)]
-        out[i] = min(max(x, lower), upper)
+        starts[i], out[i] = _place(u[i], from_above)
+    for i in range(u.size):
+        out[i] = _horner(rows, np.uint64(starts[i]), out[i])
+    unfinished = count = 0
+    for i in range(u.size):
+        x = out[i]
+        unfinished += np.isnan(x)
+        out[i] = lower if x < lower else upper if x > upper else x
+    for i in range(u.size if unfinished else 0):
+        if np.isnan(out[i]):
+            start, t = _place(u[i], from_above)
+            while np.isnan(rows[start]) and rows[start + ONE]:
+                part = int(t * PARTS)
+                start, t = np.uint64(rows[start + ONE] + part) * ROW, t * PARTS - part
+            out[i] = min(max(_horner(rows, start, t), lower), upper)
+            missed[count] = i
+            count += np.isnan(rows[start])
     return count

@@ -4,7 +4,6 @@ The route depends on that size alone, so the same call always gives the same bit
 """
 
 import math
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -13,10 +12,9 @@ from numpy.typing import NDArray
 from samplers.cells import LazyCells
 from samplers.law import Array, Law, quantile
 from samplers.table import Table, build_table
-from samplers.uniform import BLOCK, SMALLEST, blocks, uniforms
+from samplers.uniform import COMPILED_FROM, SMALLEST, Blocks, blocks, stream, uniforms
 
 TABLE_FROM = 2**12
-COMPILED_FROM = 2**21  # smaller calls do not wait for Numba
 LAW_BLOCK = 2**16  # bounds the memory that a law's own work takes
 
 
@@ -43,7 +41,8 @@ class Inversion:
         if self.law.shape or u.size < TABLE_FROM:
             return self.direct(u, from_above)
         flat = u.ravel()
-        return self._tabulated(flat.__getitem__, u.size, from_above).reshape(u.shape)
+        source = ((block, flat[block]) for block in blocks(u.size))
+        return self._tabulated(source, u.size, from_above).reshape(u.shape)
 
     def direct(self, u: Array, from_above: bool) -> Array:
         """Ask the law, for the nearer tail. Gives the ends at 0 and 1, and NaN outside them."""
@@ -64,10 +63,7 @@ class Inversion:
             return np.asarray(self.one(rng.random() or SMALLEST, False))
         if count < TABLE_FROM:
             return self.direct(uniforms(rng, shape), False)
-        buffer = np.empty(BLOCK)
-        return self._tabulated(
-            lambda block: rng.random(out=buffer[: block.stop - block.start]), count, zero=SMALLEST
-        ).reshape(shape)
+        return self._tabulated(stream(rng, count), count, False, zero=SMALLEST).reshape(shape)
 
     def _draw_for_each(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         x = np.empty(shape)
@@ -77,21 +73,14 @@ class Inversion:
                 rounds[block] = self.direct(uniforms(rng, rounds[block].shape), False)
         return x
 
-    def _tabulated(
-        self,
-        source: Callable[[slice], Array],
-        count: int,
-        from_above: bool = False,
-        zero: float = 0,
-    ) -> Array:
+    def _tabulated(self, source: Blocks, count: int, from_above: bool, zero: float = 0) -> Array:
         """Invert `source` block by block. What the table lacks is saved up for the law."""
-        x, look_up = np.empty(count), self._look_up(count)
+        x = np.empty(count)
         places: list[NDArray[np.intp]] = []
         waiting: list[Array] = []
         backlog = 0
-        for block in blocks(count):
-            u = source(block)
-            missed = look_up(self.table, u, from_above, x[block])
+        for block, u in source:
+            missed = self._look_up(u, from_above, x[block], count >= COMPILED_FROM)
             if missed.size:
                 places.append(missed + block.start)
                 waiting.append(u[missed])
@@ -102,9 +91,9 @@ class Inversion:
                 places, waiting, backlog = [], [], 0
         return x
 
-    def _look_up(self, count: int) -> Callable[[Table, Array, bool, Array], NDArray[np.intp]]:
-        if count < COMPILED_FROM:
-            return Table.look_up
+    def _look_up(self, u: Array, from_above: bool, out: Array, compiled: bool) -> NDArray[np.intp]:
+        if not compiled:
+            return self.table.look_up(u, from_above, out)
         from samplers.compiled import look_up
 
-        return look_up
+        return look_up(self.table, u, from_above, out)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from samplers.law import Array
-from samplers.uniform import SMALLEST, blocks, uniforms
+from samplers.uniform import SMALLEST, stream
 
 
 def box_muller(u1: ArrayLike, u2: ArrayLike) -> tuple[Array, Array]:
@@ -19,9 +19,8 @@ def box_muller(u1: ArrayLike, u2: ArrayLike) -> tuple[Array, Array]:
 def normals(rng: np.random.Generator, count: int) -> Array:
     """Standard normal draws. Each pair comes from two successive uniforms."""
     z = np.empty(count + count % 2)
-    for block in blocks(z.size):
-        u, part = uniforms(rng, block.stop - block.start), z[block]
-        part[::2], part[1::2] = _pair(u[::2].copy(), u[1::2])
+    for block, u in stream(rng, z.size):
+        z[block][::2], z[block][1::2] = _pair(np.maximum(u[::2], SMALLEST), u[1::2])
     return z[:count]
 
 
