@@ -1,0 +1,52 @@
+"""Where results go: standard output, or a file that appears whole or not at all."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from derive.errors import Error
+
+
+@contextmanager
+def destination(path: Path | None) -> Iterator[BinaryIO]:
+    try:
+        if path is None:
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
+        elif path.exists() and not path.is_file():  # a device or a pipe cannot be replaced
+            with path.open("wb") as stream:
+                yield stream
+        else:
+            with _replacing(path.resolve()) as stream:
+                yield stream
+    except OSError as error:
+        if path is None:  # Python flushes once more as it ends, and would complain
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):  # the reader has all that it wants
+            place = path or "the output"
+            raise Error("limit", f"Cannot write {place}: {error.strerror or error}.") from None
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    draft = path.with_name(f".derive-{os.urandom(6).hex()}.part")
+    try:
+        with draft.open("xb") as stream:
+            if path.exists():
+                path.open("ab").close()  # a read-only file is refused, as the shell refuses it
+                shutil.copymode(path, draft)
+            yield stream
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(text: str, path: Path | None) -> None:
+    """A file is UTF-8. Standard output has its own encoding, and escapes for what that lacks."""
+    encoding = "utf-8" if path else sys.stdout.encoding
+    with destination(path) as stream:
+        stream.write((text.rstrip("\n") + "\n").encode(encoding, "backslashreplace"))

@@ -1,0 +1,131 @@
+"""The words of a command line, read as they are typed: `--support -oo 0`, `-log(x)`, `-n 1e6`."""
+
+import re
+from collections.abc import Callable, Sequence
+from decimal import Decimal, InvalidOperation
+from difflib import get_close_matches
+from itertools import islice, takewhile
+from typing import Any
+
+import click
+
+from derive.errors import Error
+
+BAD_INPUT, INTERRUPTED = 2, 130
+_GLUE = "\0"  # no word of a command line can hold it
+
+
+class Program(click.Group):
+    """Runs `steps` when no command is named, and turns a refusal into a message and a status."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args and args[0] not in (*self.commands, "-h", "--help", "--version"):
+            if args[0].isalpha() and (close := get_close_matches(args[0], self.commands, 1, 0.7)):
+                ctx.fail(f"No such command {args[0]!r}. Did you mean {close[0]}?")
+            args = ["steps", *args]
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Error as error:
+            complain(error)
+            ctx.exit(BAD_INPUT)
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
+
+
+class Command(click.Command):
+    """Takes a word such as `-log(x)` as an argument, and two or three words after `--support`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        declared = [p for p in self.params if isinstance(p, click.Option) and not p.is_flag]
+        valued = {name for option in declared for name in option.opts}
+        bounds = 3 if args.count("--support") > 1 else 2
+        options, arguments, words = [], [], iter(args)
+        for word in words:
+            if word == "--":
+                arguments += words
+            elif word == "--support":
+                given = takewhile(lambda w: not w.startswith("--"), islice(words, bounds))
+                options += [word, _GLUE.join(given)]
+            elif word in valued:
+                options += [word, *(list(islice(words, 1)) or ctx.fail(f"{word} needs a value."))]
+            elif re.fullmatch(r"--.+|-h|-n[\d_.e]+", word):
+                options.append(word)
+            else:
+                arguments.append(word)
+        return super().parse_args(ctx, [*options, "--", *arguments])
+
+
+def complain(error: Error) -> None:
+    click.echo(f"derive: error: {error}", err=True)
+
+
+def read_support(given: Sequence[str]) -> tuple[str, ...] | dict[str, tuple[str, ...]] | None:
+    """The two bounds, or for a joint density the two bounds of each variable."""
+    ranges = [tuple(words.split(_GLUE)) for words in given]
+    if len(ranges) == 1 and len(ranges[0]) == 2:
+        return ranges[0]
+    named = {words[0]: words[1:] for words in ranges if len(words) == 3}
+    if len(named) < len(ranges):
+        raise click.BadParameter(
+            "give two bounds, as in --support 0 oo, or for a joint density each variable once "
+            "with its bounds, as in --support x 0 1 --support y 0 x."
+        )
+    return named or None
+
+
+def read_settings(given: Sequence[str]) -> dict[str, str]:
+    """`a=1`, `b=2` or `a=1,b=2` as a mapping. The values stay text: the library reads them."""
+    values: dict[str, str] = {}
+    for setting in (part for word in given for part in re.split(r",(?=[^,()]*=)", word)):
+        name, _, value = (part.strip() for part in setting.partition("="))
+        if not name or not value:
+            raise click.BadParameter(f"write {setting!r} as NAME=VALUE, as in --set lambda=2.")
+        if name in values:
+            raise click.BadParameter(f"{name} is given two values. Give it once.")
+        values[name] = value
+    return values
+
+
+def read_count(word: str) -> int:
+    try:
+        count = Decimal(word)
+        if 0 <= count <= 10**18 and count == int(count):
+            return int(count)
+    except InvalidOperation:
+        pass
+    raise click.BadParameter(f"{word!r} is not a whole number from 0 to 1e18, such as 1000 or 1e6.")
+
+
+def read_table(formula: str) -> dict[Any, str] | None:
+    """`1: 3, 2: 1` or `{heads: 0.6, tails: 0.4}` as a mapping, or None if it is no table."""
+    entries = re.split(r",(?![^()]*\))", formula.strip().removeprefix("{").removesuffix("}"))
+    pairs = [entry.rpartition(":") for entry in entries if entry.strip()]
+    if not pairs or not pairs[0][1] or ":=" in formula or "?" in formula:
+        return None
+    table: dict[Any, str] = {}
+    for label, colon, weight in pairs:
+        outcome = _outcome(label.strip())
+        if not colon or outcome == "":
+            raise Error(
+                "syntax", f"Write {weight.strip()!r} as OUTCOME: WEIGHT, as in 'a: 3, b: 1'."
+            )
+        if outcome in table:
+            raise Error("syntax", f"The table lists the outcome {outcome!r} twice. List it once.")
+        table[outcome] = weight.strip()
+    return table
+
+
+def _outcome(label: str) -> int | float | str:
+    if re.fullmatch(r"[-+]?\d{1,18}", label):
+        return int(label)
+    if re.fullmatch(r"[-+]?(\d+\.\d*|\.\d+|\d+(?=e))(e[-+]?\d+)?", label):
+        return float(label)
+    return label.strip("'\"")
+
+
+def through(read: Callable[[Any], Any]) -> Callable[[click.Context, click.Parameter, Any], Any]:
+    """A click callback that passes an option's value through `read`."""
+    return lambda ctx, option, value: read(value)
