@@ -1,0 +1,25 @@
+"""Reading mathematics as people type and paste it: plain text, Unicode, code, LaTeX or SymPy.
+
+text -> tokens -> names -> grammar -> statements -> pieces -> Formula. Nothing is ever executed.
+"""
+
+from derive.formula.calls import Given
+from derive.formula.formula import Formula, read_formula
+from derive.formula.reading import (
+    canonical_name,
+    read_condition,
+    read_expression,
+    read_statements,
+)
+from derive.formula.statements import Statement
+
+__all__ = [
+    "Formula",
+    "Given",
+    "Statement",
+    "canonical_name",
+    "read_condition",
+    "read_expression",
+    "read_formula",
+    "read_statements",
+]

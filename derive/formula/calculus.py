@@ -1,0 +1,171 @@
+"""Integrals, evaluation brackets, derivatives, limits and sums, as written in a derivation."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import sympy as sp
+
+from derive.formula import calls
+from derive.formula.source import closing, within
+from derive.formula.spellings import RELATIONS
+from derive.notation import Bracket, symbol
+
+if TYPE_CHECKING:
+    from derive.formula.grammar import Parser
+
+OPERATORS = frozenset({"int", "sum", "prod", "lim"})
+_DUMMY_NAMES = ("t", "s", "y", "z", "w", "v", "x", "u", "r")
+
+
+def operator(parser: Parser) -> sp.Expr:
+    if not parser.notes:
+        advice = "Write the formula in closed form. A normalising constant can be left out."
+        raise parser.fail("An integral, sum or limit", advice, cause="unsupported")
+    sign = parser.take().sign
+    if sign == "int":
+        return _integral(parser)
+    parser.expect("_")
+    opening = parser.expect("{")
+    index = _variable(parser)
+    parser.expect("to" if sign == "lim" else "=")
+    side = _approach(parser)
+    start = parser.number(parser.sum())
+    parser.close(opening)
+    if sign == "lim":
+        return sp.Limit(parser.number(parser.product()), index, start, side)
+    parser.expect("^")
+    limits = (index, start, parser.script())
+    return (sp.Sum if sign == "sum" else sp.Product)(parser.number(parser.product()), limits)
+
+
+def _approach(parser: Parser) -> str:
+    """Remove the ^+ or ^- that ends the point of a limit, and return its sign."""
+    last = [*within(parser.tokens, parser.place)][-1]
+    for ending in (["^", "+"], ["^", "-"], ["^", "{", "+", "}"], ["^", "{", "-", "}"]):
+        if [token.sign for token in parser.tokens[last - len(ending) : last]] == ending:
+            del parser.tokens[last - len(ending) : last]
+            return "+" if "+" in ending else "-"
+    return "+-"
+
+
+def _variable(parser: Parser) -> sp.Symbol:
+    name = calls.plain_name(parser) if parser.peek().is_name else None
+    if not isinstance(name, sp.Symbol):
+        raise parser.unexpected("Expected a variable.")
+    return name
+
+
+def at_limits(parser: Parser) -> bool:
+    if not parser.at("^"):
+        return parser.at("_")
+    braced = parser.peek(1).sign == "{"
+    last = closing(parser.tokens, parser.place + 1) if braced else parser.place + 1
+    return parser.peek(last + 1 - parser.place).sign == "_"
+
+
+def _limits(parser: Parser) -> tuple[sp.Symbol | None, list[sp.Expr]]:
+    """`_a^b` in either order, or `_{t=a}^{t=b}`: the variable if it is named, and the ends."""
+    variable, ends = None, {}
+    while sign := parser.accept("_", "^"):
+        if parser.at("{") and parser.peek(1).is_name and parser.peek(2).sign == "=":
+            variable = symbol(parser.peek(1).text)
+            del parser.tokens[parser.place + 1 : parser.place + 3]
+        ends[sign.sign] = parser.script() if parser.at("-", "+") else parser.argument()
+    if len(ends) == 1:
+        raise parser.fail(
+            "Expected a lower and an upper limit", token=parser.last, cause="unsupported"
+        )
+    return variable, [ends[sign] for sign in "_^" if ends]
+
+
+def _integral(parser: Parser) -> sp.Expr:
+    _, ends = _limits(parser)
+    tokens, place = parser.tokens, _differential(parser)
+    resume, parser.place = parser.place, place + 1
+    variable = _variable(parser)
+    del tokens[place + 1 : parser.place]
+    parser.place = resume
+    parser.bare.add(variable.name)
+    if place > resume and place in within(tokens, resume):
+        tokens[place] = replace(tokens[place], kind="sign")
+        body = parser.sum()
+        parser.expect("d")
+    else:  # the differential comes first, or sits in a numerator
+        if tokens[place - 1].sign in ("{", "(", "*") or place == resume:
+            tokens[place] = replace(tokens[place], kind="name", text="differential")
+        else:
+            del tokens[place]
+        body = parser.product().xreplace({symbol("differential"): sp.S.One})
+    parser.open_end = None
+    parser.integration_variable = variable
+    return sp.Integral(parser.number(body), (variable, *ends))
+
+
+def _differential(parser: Parser) -> int:
+    """The place of the d that belongs to the integral sign just read."""
+    inner = 0
+    for place in range(parser.place, len(parser.tokens) - 1):
+        token, following = parser.tokens[place : place + 2]
+        if token.sign in RELATIONS and place in within(parser.tokens, parser.place):
+            break
+        inner += token.sign == "int"
+        if token.is_name and token.text == "d" and following.is_name:
+            if not inner:
+                return place
+            inner -= 1
+    raise parser.fail("The integral has no dx", "End it with its differential.")
+
+
+def evaluated(parser: Parser, body: sp.Basic) -> sp.Expr:
+    """`G(t) \\Big|_a^b`."""
+    parser.take()
+    return bracket(parser, parser.number(body))
+
+
+def bracket(parser: Parser, body: sp.Expr) -> sp.Expr:
+    """`[G(t)]_a^b` does not name its variable: it is that of the integral, or the likeliest."""
+    token = parser.peek()
+    variable, ends = _limits(parser)
+    names = body.free_symbols
+    if variable is None and parser.integration_variable in names:
+        variable = parser.integration_variable
+    if variable is None:
+        outside = names - sp.Tuple(*ends).free_symbols
+        for candidates in (outside - parser.declared, outside, names):
+            usual = [s for s in map(symbol, _DUMMY_NAMES) if s in candidates]
+            primed = [s for s in candidates if s.name.endswith("_prime")]
+            only = list(candidates) if len(names) == 1 else []
+            if variable := next(iter(primed + usual + only), None):
+                break
+    if variable is None or not ends:
+        advice = "Name it in the lower limit: [G]_{t=0}^x."
+        raise parser.fail("Cannot tell the variable of the bracket", advice, token, "ambiguous")
+    return Bracket(body, variable, *ends)
+
+
+def at_derivative(parser: Parser) -> bool:
+    if not (parser.at("frac") and parser.peek(1).sign == "{" and parser.peek(2).text == "d"):
+        return False
+    below = closing(parser.tokens, parser.place + 1) + 1 - parser.place
+    return parser.peek(below + 1).text == "d" and parser.peek(below + 2).is_name
+
+
+def derivative(parser: Parser) -> sp.Expr:
+    """\\frac{d}{dx} G, \\frac{dF}{dx} and \\frac{d^2 F(x)}{dx^2}."""
+    parser.place += 3
+    order = parser.argument() if parser.accept("^") else sp.S.One
+    above = parser.items()
+    for text in ("}", "{"):
+        parser.expect(text)
+    parser.take()
+    variable = _variable(parser)
+    if (parser.argument() if parser.accept("^") else 1) != order or order not in (1, 2, 3):
+        raise parser.fail("Cannot read the order of the derivative", token=parser.last)
+    parser.expect("}")
+    with parser.nested():
+        body = parser.number(above[0] if above else parser.product())
+    if above and body.is_Symbol:
+        body = sp.Function(body.name)(variable)
+    return sp.Derivative(body, (variable, order))

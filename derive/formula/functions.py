@@ -1,0 +1,215 @@
+"""The names of functions in mathematics, SymPy, NumPy, SciPy, R, C and Mathematica."""
+
+from collections.abc import Callable
+from difflib import get_close_matches
+
+import sympy as sp
+
+from derive.arithmetic import special
+from derive.arithmetic.functions import FUNCTIONS
+from derive.formula.building import call, indicator, piecewise, power, root
+
+Builder = Callable[..., sp.Basic]
+ANY = -1  # number of arguments
+
+_TRIGONOMETRIC = [name + h for name in "sin cos tan cot sec csc".split() for h in ("", "h")]
+_INVERSES = {name: f"a{name}" for name in _TRIGONOMETRIC} | {
+    "erf": "erfinv",
+    "erfc": "erfcinv",
+    "Phi": "ndtri",
+    "gammainc": "gammaincinv",
+    "gammaincc": "gammainccinv",
+    "betainc": "betaincinv",
+    "betaincc": "betainccinv",
+}
+
+
+def _logarithm(x: sp.Expr, base: sp.Expr | int) -> sp.Expr:
+    return call(sp.log, x) * power(call(sp.log, sp.S(base)), sp.S.NegativeOne)
+
+
+def _normal_pdf(x: sp.Expr, mean: sp.Expr = sp.S.Zero, sd: sp.Expr = sp.S.One) -> sp.Expr:
+    return call(sp.exp, -((x - mean) ** 2) / (2 * sd**2)) / (sd * sp.sqrt(2 * sp.pi))
+
+
+def _normal_cdf(x: sp.Expr, mean: sp.Expr = sp.S.Zero, sd: sp.Expr = sp.S.One) -> sp.Expr:
+    return sp.erfc((mean - x) / (sd * sp.sqrt(2))) / 2
+
+
+def _swapped(function: Builder) -> Builder:
+    return lambda first, second: call(function, second, first)
+
+
+def _with_first(function: Builder, *first: int) -> Builder:
+    return lambda x: call(function, *map(sp.Integer, first), x)
+
+
+def _hypergeometric(tops: int) -> Builder:
+    return lambda *arguments: sp.hyper(arguments[:tops], arguments[tops:-1], arguments[-1])
+
+
+def _arities(function: type[sp.Function]) -> list[int]:
+    counts = getattr(function, "nargs", sp.S.Naturals0)
+    return [int(count) for count in counts] if counts.is_FiniteSet else [ANY]
+
+
+_RENAMED = {
+    sp.log: "ln",
+    sp.Abs: "fabs absolute",
+    sp.sign: "sgn signum",
+    sp.ceiling: "ceil",
+    sp.Min: "minimum fmin pmin",
+    sp.Max: "maximum fmax pmax",
+    sp.tan: "tg",
+    sp.csc: "cosec",
+    sp.csch: "cosech",
+    sp.atan2: "arctan2",
+    sp.erfinv: "inverseerf inverf",
+    sp.erfcinv: "inverseerfc",
+    sp.gamma: "tgamma",
+    sp.loggamma: "lgamma gammaln lngamma",
+    sp.factorial: "fact",
+    sp.binomial: "binom choose comb nchoosek ncr",
+    sp.RisingFactorial: "rf poch pochhammer",
+    sp.besseli: "iv",
+    sp.besselj: "jv",
+    sp.besselk: "kv kn",
+    sp.bessely: "yv",
+    sp.airyai: "ai",
+    sp.airybi: "bi",
+    sp.Ei: "expi expintegralei",
+    sp.expint: "expn expintegrale",
+    sp.elliptic_k: "ellipk elliptick",
+    sp.elliptic_e: "ellipe elliptice",
+}
+_COMPOSED: dict[str, dict[int, Builder]] = {
+    "log": {1: sp.log, 2: _logarithm},
+    "log10": {1: lambda x: _logarithm(x, 10)},
+    "log2": {1: lambda x: _logarithm(x, 2)},
+    "log1p": {1: lambda x: call(sp.log, 1 + x)},
+    "expm1": {1: lambda x: call(sp.exp, x) - 1},
+    "exp2": {1: lambda x: power(sp.S(2), x)},
+    "sqrt": {1: lambda x: root(x, sp.S(2))},
+    "cbrt cuberoot": {1: lambda x: root(x, sp.S(3))},
+    "root surd nthroot": {2: root},
+    "pow power float_power": {2: power},
+    "square": {1: lambda x: power(x, sp.S(2))},
+    "rational divide": {2: lambda p, q: p * power(q, sp.S.NegativeOne)},
+    "hypot": {2: lambda x, y: root(x**2 + y**2, sp.S(2))},
+    "clip clamp": {3: lambda x, lower, upper: sp.Min(sp.Max(x, lower), upper)},
+    "expit sigmoid logisticsigmoid": {1: lambda x: 1 / (1 + call(sp.exp, -x))},
+    "logit": {1: lambda p: call(sp.log, p / (1 - p))},
+    "xlogy": {2: lambda x, y: x * call(sp.log, y)},
+    "gamma": {1: sp.gamma, 2: sp.uppergamma},
+    "betaln lbeta": {2: lambda a, b: call(sp.log, call(sp.beta, a, b))},
+    "beta": {2: sp.beta},
+    "digamma psi": {1: _with_first(sp.polygamma, 0)},
+    "erfcx": {1: lambda x: call(sp.exp, x**2) * sp.erfc(x)},
+    "i0": {1: _with_first(sp.besseli, 0)},
+    "i1": {1: _with_first(sp.besseli, 1)},
+    "j0": {1: _with_first(sp.besselj, 0)},
+    "j1": {1: _with_first(sp.besselj, 1)},
+    "k0": {1: _with_first(sp.besselk, 0)},
+    "k1": {1: _with_first(sp.besselk, 1)},
+    "exp1": {1: _with_first(sp.expint, 1)},
+    "hyp0f1 hypergeometric0f1": {2: _hypergeometric(0)},
+    "hyp1f1 hypergeometric1f1": {3: _hypergeometric(1)},
+    "hyp2f1 hypergeometric2f1": {4: _hypergeometric(2)},
+    "productlog": {1: sp.LambertW, 2: _swapped(sp.LambertW)},
+    "sinc_sympy": {1: sp.sinc},
+    "sinc_numpy": {1: lambda x: sp.sinc(sp.pi * x)},
+    "dnorm norm.pdf normpdf": dict.fromkeys((1, 2, 3), _normal_pdf),
+    "pnorm norm.cdf normcdf ndtr": dict.fromkeys((1, 2, 3), _normal_cdf),
+    "qnorm norm.ppf norminv ndtri probit": {1: lambda p: -sp.sqrt(2) * sp.erfcinv(2 * p)},
+    "heaviside unitstep heavisidetheta": {
+        1: lambda x: indicator(x >= 0),
+        2: lambda x, at_0: piecewise([(sp.S.One, x > 0), (sp.S.Zero, x < 0), (at_0, sp.true)]),
+    },
+}
+# Their arguments are conditions or lists, which arithmetic would turn into numbers or refuse.
+LOGICAL: dict[str, dict[int, Builder]] = {
+    "eq": {2: sp.Eq},
+    "ne": {2: sp.Ne},
+    "lt": {2: sp.Lt},
+    "le": {2: sp.Le},
+    "gt": {2: sp.Gt},
+    "ge": {2: sp.Ge},
+    "And": {ANY: sp.And},
+    "Or": {ANY: sp.Or},
+    "Not": {1: sp.Not},
+    "hyper": {3: sp.hyper},
+    "ifelse": {3: lambda test, yes, no: piecewise([(yes, test), (no, sp.true)])},
+    "indicator": {ANY: lambda *conditions: indicator(sp.And(*conditions))},
+    "piecewise": {ANY: lambda *pieces: piecewise([*map(tuple, pieces), (sp.S.Zero, sp.true)])},
+}
+# Same name, other order of arguments.
+_R = {f"bessel{kind}": _swapped(getattr(sp, f"bessel{kind.lower()}")) for kind in "IJKY"}
+_MATHEMATICA = {"log": _swapped(_logarithm), "arctan": _swapped(sp.atan2)}
+
+
+def _table() -> dict[str, dict[int, Builder]]:
+    table = {
+        name: dict.fromkeys(_arities(function), function)
+        for function in FUNCTIONS
+        for name in (function.__name__.lower(), *_RENAMED.get(function, "").split())
+    }
+    table |= {name: forms for names, forms in _COMPOSED.items() for name in names.split()}
+    for name in _TRIGONOMETRIC:
+        table[f"arc{name}"] = table[f"ar{name}"] = table[f"a{name}"]
+    for name in "exp log pow sqrt fabs sin cos tan".split():
+        table[f"{name}f"] = table[name]
+    table |= dict.fromkeys(("boole", "ind"), LOGICAL["indicator"])
+    return table | LOGICAL | {"Phi": table["ndtr"]}
+
+
+_TABLE = _table()
+# These take an argument without brackets, as in `ln x`. Other names are parameters when bare.
+ELEMENTARY = frozenset(
+    {prefix + name for name in _TRIGONOMETRIC for prefix in ("", "a", "ar", "arc")}
+    | set("exp log ln log10 log2 sqrt cbrt abs erf erfc sgn cosec tg".split())
+)
+# With a subscript: the function, and how many arguments it takes in brackets.
+SUBSCRIPTED: dict[str, dict[int, Builder]] = {
+    "I": {1: sp.besseli, 2: lambda x, a, b: call(special.betainc, a, b, x)},
+    "J": {1: sp.besselj},
+    "K": {1: sp.besselk},
+    "W": {1: _swapped(sp.LambertW)},
+    "Li": {1: sp.polylog},
+    "log": {1: _swapped(_logarithm)},
+}
+
+
+def is_function(name: str) -> bool:
+    return name in _TABLE or name.lower() in _TABLE
+
+
+def is_elementary(name: str) -> bool:
+    return name.lower() in ELEMENTARY
+
+
+def forms_of(name: str, mathematica: bool = False) -> dict[int, Builder]:
+    """How to build a call, by its number of arguments."""
+    if name in _R:
+        return {2: _R[name]}
+    forms = _TABLE.get(name) or _TABLE[name.lower()]
+    if mathematica and name.lower() in _MATHEMATICA:
+        return forms | {2: _MATHEMATICA[name.lower()]}
+    return forms
+
+
+def takes_conditions(name: str) -> bool:
+    return any(forms_of(name) is forms for forms in LOGICAL.values())
+
+
+def inverse_name(name: str) -> str | None:
+    return _INVERSES.get(name) or _INVERSES.get(name.lower())
+
+
+def nearest_function(name: str, elementary: bool = False) -> str | None:
+    known = ELEMENTARY if elementary else _TABLE
+    # Two swapped letters, the commonest slip, leave a short name looking unlike its original.
+    swapped = [other for other in sorted(known) if sorted(other) == sorted(name.lower())]
+    close = swapped or get_close_matches(
+        name.lower(), sorted(known), 1, 0.8 if elementary else 0.65
+    )
+    return close[0] if close else None

@@ -1,0 +1,418 @@
+"""The grammar of expressions, from the loosest binding to the tightest.
+
+expression := disjunction ["?" expression ":" expression | "if" disjunction "else" expression]
+comparison := sum (relation sum)*
+sum        := product (("+" | "-" | "±") product)*
+product    := signed (["*" | "/"] signed)*
+power      := atom "!"* ["^" exponent]
+atom       := number | name | call | brackets | "|" sum "|" | a LaTeX construct
+"""
+
+from collections.abc import Callable, Collection
+
+import sympy as sp
+
+from derive.formula import building, calculus, calls, ranges
+from derive.formula.ambiguity import Factor, OpenEnd, check_product
+from derive.formula.cursor import END, Cursor
+from derive.formula.functions import is_function
+from derive.formula.pieces import cases
+from derive.formula.source import Source, Token
+from derive.formula.spellings import BRACKETS, RELATIONS
+from derive.formula.statements import statements
+from derive.notation import PlusMinus, symbol
+
+_ROOTS = {"√": 2, "∛": 3, "∜": 4}
+_OPERAND_SIGNS = frozenset(
+    {*BRACKETS, *_ROOTS, *calculus.OPERATORS, "frac", "binom", "sqrt", "lvert", "indicator"}
+)
+
+
+class Parser(Cursor):
+    """Builds SymPy as it reads. `notes` admits calculus and unknown functions, for the checker."""
+
+    def __init__(
+        self,
+        source: Source,
+        tokens: list[Token],
+        names: Collection[str] = (),
+        functions: Collection[str] = (),
+        notes: bool = False,
+    ) -> None:
+        super().__init__(source, tokens)
+        self.notes = notes
+        self.functions = functions
+        self.declared = frozenset(map(symbol, names))
+        pairs = list(zip(self.tokens, self.tokens[1:], strict=False))
+        self.bare = {
+            *names,
+            *(t.text for t, after in pairs if t.is_name and not calls.opens(after)),
+        }
+        self.called = {t.text for t, after in pairs if t.is_name and calls.opens(after)}
+        self.mathematica = not source.latex and any(
+            t.is_name and t.text[0].isupper() and is_function(t.text) and after.sign == "["
+            for t, after in pairs
+        )
+        self.open_end: OpenEnd | None = None
+        self.integration_variable: sp.Symbol | None = None  # of the latest integral
+        self.radicands: set[sp.Expr] = set()  # what must not be negative, even if SymPy drops it
+
+    def expression(self) -> sp.Basic:
+        first = self.peek()
+        value = self.disjunction()
+        if self.accept("?"):
+            with self.nested():
+                yes, _, no = self.expression(), self.expect(":"), self.expression()
+            return self.choice(self.condition(value, first), yes, no)
+        if self.in_brackets and self.accept_word("if"):
+            test = self.condition(self.disjunction(), first)
+            if not self.accept_word("else"):
+                raise self.unexpected("Expected 'else'.")
+            with self.nested():
+                return self.choice(test, value, self.expression())
+        return value
+
+    def choice(self, test: sp.Basic, yes: sp.Basic, no: sp.Basic) -> sp.Expr:
+        rest = no.args if no.is_Piecewise else [(self.number(no), sp.true)]
+        return building.piecewise([(self.number(yes), test), *rest])
+
+    def disjunction(self) -> sp.Basic:
+        first = self.peek()
+        options = [self.conjunction()]
+        while self.accept_word("or") or (building.is_condition(options[0]) and self.accept("|")):
+            self.accept("|")
+            options.append(self.conjunction())
+        return sp.Or(*(self.condition(o, first) for o in options)) if options[1:] else options[0]
+
+    def conjunction(self) -> sp.Basic:
+        first = self.peek()
+        parts = [self.comparison()]
+        while self.accept_word("and"):
+            parts.append(self.comparison())
+        return sp.And(*(self.condition(p, first) for p in parts)) if parts[1:] else parts[0]
+
+    def comparison(self) -> sp.Basic:
+        first = self.peek()
+        if self.accept_word("not") or self.accept("~", "!"):
+            with self.nested():
+                return sp.Not(self.condition(self.comparison(), first))
+        left, parts = self.sum(), []
+        while self.at(*RELATIONS):
+            relation, right = self.related()
+            parts.append(building.compare(left, relation, right))
+            left = right
+        return sp.And(*parts) if parts else left
+
+    def related(self) -> tuple[str, sp.Basic]:
+        """A relation and its right side. `k = 0, 1, ...` is read as `k in {0, 1, ...}`."""
+        relation = self.take().sign
+        if relation == "in" or (relation == "=" and ranges.at_list(self)):
+            return "in", ranges.number_set(self)
+        return "=" if relation == "==" else relation, self.sum()
+
+    def sum(self) -> sp.Basic:
+        first = self.peek()
+        terms = [self.product()]
+        while self.at("+", "pm", "mp") or (self.at("-") and not self.at_gap()):
+            self.check_exponent_offset()
+            sign = self.take()
+            terms.append(self.with_sign(sign, self.product()))
+        total = building.add([self.number(t, first) for t in terms]) if terms[1:] else terms[0]
+        return calculus.evaluated(self, total) if self.at_evaluation_bar() else total
+
+    def at_evaluation_bar(self) -> bool:
+        return (
+            self.notes
+            and self.at("|", "rvert")
+            and self.peek(1).sign in ("_", "^")
+            and not self.open_bars
+        )
+
+    def check_exponent_offset(self) -> None:
+        """`a x^a-1` is what is left of a x^{a-1} when its braces are lost; `(x^a-1)` is not."""
+        end, one, after = self.open_end, self.peek(1), self.peek(2)
+        if end is None or self.peek().space or one.text != "1":
+            return
+        if end.role == "exponent" and end.value.is_Symbol and not end.owner.is_number:
+            if not self.in_brackets or after.sign == "(" or after.is_name:
+                written = self.source.text[end.start : self.last.end]
+                offset = self.source.text[self.last.end : one.end]
+                readings = f"({written}{offset})", f"({written}){offset}"
+                raise self.source.ambiguity(end.start, one.end, *readings)
+
+    def with_sign(self, sign: Token, value: sp.Basic) -> sp.Expr:
+        value = self.number(value, sign)
+        if sign.sign in ("pm", "mp"):
+            if not self.notes:
+                raise self.fail("A formula cannot hold ±", "Choose one sign.", sign)
+            return PlusMinus(value if sign.sign == "pm" else -value)
+        return -value if sign.sign == "-" else value
+
+    def product(self) -> sp.Basic:
+        if self.at("pm", "mp"):
+            with self.nested():
+                return self.with_sign(self.take(), self.product())
+        negative = self.signs()
+        factors = [self.factor("", False)]
+        while self.at("*", "/", "%", "//") or self.at_operand():
+            spaced = bool(self.peek().space)
+            joint = self.accept("*", "/", "%", "//")
+            if joint is None:
+                self.check_adjacent_number(factors[-1])
+            factors.append(self.factor(joint.sign if joint else "", spaced))
+        if len(factors) == 1 and not negative:
+            return factors[0].value
+        factors = [f.with_value(self.number(f.value, f.first)) for f in factors]
+        check_product(self.source, factors, self.declared, not self.mathematica)
+        values = [sp.S.NegativeOne] if negative else []
+        for factor in factors:
+            if factor.joint in ("%", "//"):
+                left, right = building.multiply(values), factor.value
+                quotient = left * building.power(right, sp.S.NegativeOne)
+                values = [sp.Mod(left, right) if factor.joint == "%" else sp.floor(quotient)]
+            elif factor.joint == "/":
+                values.append(building.power(factor.value, sp.S.NegativeOne))
+            else:
+                values.append(factor.value)
+        return building.multiply(values)
+
+    def signs(self) -> bool:
+        """Read any run of + and -, and say whether it negates."""
+        negative = False
+        while sign := self.accept("+", "-"):
+            negative ^= sign.sign == "-"
+        return negative
+
+    def factor(self, joint: str, spaced: bool) -> Factor:
+        negative = self.signs()
+        first = self.peek()
+        value = self.power()
+        value = -self.number(value, first) if negative else value
+        bracketed = self.last.sign == ")" and self.open_end is None
+        return Factor(value, joint, spaced, first, self.last.end, self.open_end, bracketed)
+
+    def at_operand(self) -> bool:
+        token = self.peek()
+        if token.kind == "word" or self.at_gap():
+            return False
+        if token.sign == "|":
+            return not (self.open_bars or self.at_evaluation_bar() or self.at_logical_or())
+        return token.kind != "sign" or token.sign in _OPERAND_SIGNS
+
+    def at_logical_or(self) -> bool:
+        doubled = self.peek(1).sign == "|" and self.peek().space
+        return bool(doubled) or (self.last.sign == ")" and ranges.encloses_condition(self, 1))
+
+    def check_adjacent_number(self, before: Factor) -> None:
+        token, text = self.peek(), self.source.text
+        if before.first.kind == "number" and before.first is self.last and not before.joint:
+            ahead = [self.peek(i) for i in range(7)]
+            fraction = [t for t in ahead[1:] if t.sign not in ("{", "}")][:2]
+            vulgar = token.sign == "(" and self.source.written(token).isnumeric()
+            if vulgar or (token.sign == "frac" and all(t.kind == "number" for t in fraction)):
+                whole = self.source.written(self.last)
+                raise self.source.ambiguity(
+                    self.last.start, token.start, f"{whole} + ", f"{whole}*"
+                )
+        if token.kind != "number" or self.source.latex and self.last.kind != "number":
+            return
+        if (
+            self.last.kind == "number"
+            and before.first is self.last
+            and not calls.at_indicator(self)
+        ):
+            advice = "Put an operator between the numbers, or a comma before a range."
+            raise self.fail("Two numbers in a row", advice)
+        if self.last.sign == ")" and not token.space and self.peek(1).sign not in ("^", "**"):
+            if self.source.written(self.last) in ")）" and not calls.at_indicator(self):
+                number = text[token.start : token.end]
+                raise self.source.ambiguity(token.start, token.end, f"^{number}", f"*{number}")
+
+    def power(self) -> sp.Basic:
+        first = self.peek()
+        self.open_end = None
+        base = self.atom()
+        while bang := self.accept("!"):
+            if self.at("!"):
+                raise self.fail("The double factorial", "Write it with Gamma.", bang, "unsupported")
+            base = building.call(sp.factorial, self.number(base, first))
+        if not self.at("^", "**"):
+            return base
+        base = self.number(base, first)
+        exponent = self.exponent(base)
+        if not exponent.is_integer:
+            self.radicands.add(base)
+        return building.power(base, exponent)
+
+    def exponent(self, base: sp.Expr) -> sp.Expr:
+        caret = self.take()
+        first = self.peek()
+        with self.nested():
+            if first.sign == "{" or (self.source.latex and first.sign not in ("-", "+", "(")):
+                value = self.script()
+                self.open_end = None
+                if self.at("^"):
+                    raise self.fail("A second exponent", "Add brackets: (a^b)^c or a^(b^c).")
+                return value
+            signed = self.at("-", "+")
+            negative = self.signs()
+            # In x^a(1-x) the bracket is a factor, whatever a(...) would be elsewhere.
+            value = self.number(self.power(), first)
+        closed = first.sign in BRACKETS and self.last.sign == BRACKETS[first.sign]
+        value = -value if negative else value
+        in_code = caret.sign == "**" and self.at("*", "/")
+        is_open = not (closed or in_code or self.mathematica)
+        self.open_end = OpenEnd("exponent", value, first.start, base, signed) if is_open else None
+        return value
+
+    def script(self) -> sp.Expr:
+        """A superscript or subscript. TeX sets x^12 as x¹2, which nobody means."""
+        token = self.peek()
+        if token.kind == "number" and token.text[1:] and self.source.latex:
+            first, rest = token.text[0], token.text[1:]
+            raise self.source.ambiguity(
+                token.start, token.end, f"{{{token.text}}}", f"{{{first}}} {rest}"
+            )
+        if self.at("-", "+"):
+            return -self.argument() if self.signs() else self.argument()
+        return self.argument()
+
+    def argument(self) -> sp.Expr:
+        """What a LaTeX command takes: one group in braces, or one token."""
+        self.split_digit()
+        first = self.peek()
+        with self.nested():
+            return self.number(calls.plain_name(self) if first.is_name else self.atom(), first)
+
+    def atom(self) -> sp.Basic:
+        token = self.peek()
+        if calls.at_indicator(self):
+            return calls.indicator(self)
+        if token.kind == "number":
+            return self.literal()
+        if token.is_name:
+            return calls.named(self)
+        if token.sign in calculus.OPERATORS:
+            with self.nested():
+                return calculus.operator(self)
+        readers: dict[str, Callable[[], sp.Basic]] = {
+            **dict.fromkeys(("(", "[", "{", "\\{"), self.brackets),
+            **dict.fromkeys(("|", "lvert"), self.absolute),
+            **dict.fromkeys(("⌊", "⌈"), self.rounded),
+            **dict.fromkeys(("frac", "binom"), self.stacked),
+            **dict.fromkeys(("sqrt", *_ROOTS), self.radical),
+            **dict.fromkeys(("ℝ", "ℕ", "ℤ"), lambda: ranges.number_set(self)),
+            "begin": self.cases,
+        }
+        if token.sign not in readers:
+            raise self.unexpected()
+        return readers[token.sign]()
+
+    def literal(self) -> sp.Expr:
+        token = self.take()
+        e, minus, name = self.peek(), self.peek(1), self.peek(2)
+        if (e.text, minus.sign) == ("e", "-") and name.is_name and not (minus.space or name.space):
+            written = self.source.written(name)
+            raise self.source.ambiguity(e.start, name.end, f"e^(-{written})", f"e - {written}")
+        return building.number(token.text)
+
+    def items(self) -> list[sp.Basic]:
+        """The list between an opening bracket, just taken, and the closing one."""
+        items = []
+        with self.nested(in_brackets=True):
+            while not self.at(")", "]", "}", "\\}"):
+                items.append(self.expression())
+                if stacked := self.accept("over", "choose"):
+                    items[-1] = self.stack(stacked, self.number(items[-1]), self.number(self.sum()))
+                if not self.accept(",", ";"):
+                    break
+        self.open_end = None
+        return items
+
+    def brackets(self) -> sp.Basic:
+        opening = self.take()
+        items = self.items()
+        trailing_comma = self.last.sign == ","
+        if len(items) == 2 and self.notes and opening.sign in "([" and self.at(")", "]"):
+            if (opening.sign, self.peek().sign) != ("(", ")"):
+                ends = map(self.number, items)
+                return building.interval(*ends, opening.sign == "(", self.take().sign == ")")
+        self.close(opening)
+        if items[1:] and all(map(building.is_condition, items)):
+            return sp.And(*items)
+        if len(items) != 1 or trailing_comma:
+            return sp.Tuple(*items)
+        if self.notes and opening.sign != "{" and calculus.at_limits(self):
+            return calculus.bracket(self, self.number(items[0]))
+        return items[0]
+
+    def absolute(self) -> sp.Expr:
+        opening = self.take()
+        with self.nested():
+            self.in_brackets = True
+            self.open_bars = 1 if opening.sign == "|" else 0
+            value = self.number(self.sum(), opening)
+        if not self.accept("|", "rvert"):
+            raise self.fail(
+                "Nothing closes the bar", "Add the other bar, or write abs(...).", opening
+            )
+        self.open_end = None
+        return building.call(sp.Abs, value)
+
+    def rounded(self) -> sp.Expr:
+        opening = self.take()
+        with self.nested(in_brackets=True):
+            value = self.number(self.sum(), opening)
+        self.close(opening)
+        self.open_end = None
+        return building.call(sp.floor if opening.sign == "⌊" else sp.ceiling, value)
+
+    def stacked(self) -> sp.Expr:
+        if self.notes and calculus.at_derivative(self):
+            return calculus.derivative(self)
+        return self.stack(self.take(), self.argument(), self.argument())
+
+    def stack(self, sign: Token, top: sp.Expr, bottom: sp.Expr) -> sp.Expr:
+        if sign.sign in ("binom", "choose"):
+            return building.call(sp.binomial, top, bottom)
+        return building.multiply([top, building.power(bottom, sp.S.NegativeOne)])
+
+    def radical(self) -> sp.Expr:
+        sign = self.take()
+        degree = sp.Integer(_ROOTS.get(sign.sign, 2))
+        if sign.sign == "sqrt" and self.at("["):
+            degree = self.argument()
+        first = self.peek()
+        if sign.sign == "sqrt" or first.sign in BRACKETS:
+            radicand = self.script()
+        else:
+            with self.nested():
+                radicand = self.number(calls.plain_name(self) if first.is_name else self.atom())
+            self.open_end = OpenEnd("radicand", radicand, first.start)
+            if radicand == 1:
+                raise self.fail("How far does the root reach", "Add brackets.", sign, "ambiguous")
+        if not degree.is_odd:
+            self.radicands.add(radicand)
+        return building.root(radicand, degree)
+
+    def cases(self) -> sp.Expr:
+        opening = self.take()
+        with self.nested(in_brackets=False):
+            rows = statements(self)
+        self.close(opening)
+        self.accept("\\}") if self.peek(1).sign == END else None
+        self.open_end = None
+        return cases(self.source, rows, default=None if self.notes else sp.S.Zero)
+
+    def number(self, value: sp.Basic, token: Token | None = None) -> sp.Expr:
+        """The value as an operand of arithmetic, where a condition counts as 1 or 0."""
+        if building.is_condition(value):
+            return building.indicator(value)
+        if not isinstance(value, sp.Expr):
+            raise self.fail("Expected one value, not a list", token=token or self.last)
+        return value
+
+    def condition(self, value: sp.Basic, token: Token) -> sp.Basic:
+        if not building.is_condition(value):
+            raise self.fail("Expected a condition such as x > 0", token=token)
+        return value

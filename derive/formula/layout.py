@@ -1,0 +1,119 @@
+"""The frame around a formula: wrapping braces, the final stop, bracketed ranges, `f(x) =`."""
+
+from dataclasses import dataclass, replace
+
+from derive.formula.functions import is_elementary, is_function
+from derive.formula.source import Source, Space, Token, closing, within
+from derive.formula.spellings import BRACKETS, CLOSERS, RELATIONS
+
+MAX_DEPTH = 50
+INDICATORS = frozenset({"I", "chi", "indicator", "1"})
+_STOPS = frozenset({".", ",", ";"})
+
+
+@dataclass(frozen=True)
+class Head:
+    """What `f(x; a, b) =` declares."""
+
+    variable: str | None = None
+    names: tuple[str, ...] = ()
+
+
+def holds_condition(tokens: list[Token], opening: int) -> bool:
+    return any(tokens[place].sign in RELATIONS for place in within(tokens, opening + 1))
+
+
+def tidy(source: Source, tokens: list[Token]) -> list[Token]:
+    depth = 0
+    for token in tokens:
+        depth += (token.sign in BRACKETS) - (token.sign in CLOSERS)
+        if depth > MAX_DEPTH:
+            problem = f"More than {MAX_DEPTH} brackets are open"
+            raise source.error(token.start, problem, cause="limit")
+    return _free_remarks(source, _unwrap(tokens))
+
+
+def _unwrap(tokens: list[Token]) -> list[Token]:
+    """Drop the final stop, and a brace around everything, or around all the cases after `=`."""
+    while tokens and tokens[-1].sign in _STOPS:
+        tokens.pop()
+    for place, token in enumerate(tokens):
+        if token.sign in ("{", "\\{") and (place == 0 or tokens[place - 1].sign == "="):
+            last = closing(tokens, place)
+            closed = [*within(tokens, place + 1), place][-2:][0] == last
+            if last == len(tokens) - 1 and holds_condition(tokens, place):
+                closed = closed and tokens[last].sign in ("}", "\\}")
+                return _unwrap(tokens[:place] + tokens[place + 1 : last if closed else None])
+        if token.sign in ("{", "\\{"):
+            break
+    return tokens
+
+
+def _free_remarks(source: Source, tokens: list[Token]) -> list[Token]:
+    """Turn `x/2 (0 < x < 2)` into `x/2, 0 < x < 2,`."""
+    for place in list(within(tokens, 0))[1:]:
+        token, before = tokens[place], tokens[place - 1]
+        if token.sign != "(" or place + 1 == len(tokens):
+            continue
+        apart = token.space or source.written(token) == "（" or before.sign in _STOPS
+        after_operand = before.sign in CLOSERS | _STOPS | {"|", "!"} or before.kind != "sign"
+        is_call = before.is_name and (before.text in INDICATORS or is_function(before.text))
+        if not (apart and after_operand) or is_call or before.kind == "word":
+            continue
+        last = closing(tokens, place)
+        goes_on = last + 1 < len(tokens) and tokens[last + 1].sign in ("*", "/", "+", "?", "^")
+        inside = [tokens[i] for i in within(tokens, place + 1)]
+        is_choice = any(t.sign == "?" or t.text == "else" for t in inside[1:])
+        remark = holds_condition(tokens, place) or tokens[place + 1].kind == "word"
+        if remark and tokens[last].sign == ")" and not goes_on and not is_choice:
+            tokens[place], tokens[last] = (replace(tokens[i], text=",") for i in (place, last))
+    return tokens
+
+
+def behead(tokens: list[Token]) -> tuple[Head, list[Token]]:
+    """Remove `f(x) =`, `P(X = k) =` or `lambda x:` from the start, and where it is repeated."""
+    head, length = _head(tokens)
+    if not length:
+        return head, tokens
+    written, body = [token.text for token in tokens[:length]], tokens[length:]
+    again, body = behead(body) if len(body) > 1 and body[1].sign in ("(", "[") else (Head(), body)
+    for place in reversed(list(within(body, 0))):
+        if [token.text for token in body[place : place + length]] == written and body[
+            place + length :
+        ]:
+            body[place : place + length + 1] = [replace(body[place + length], space=Space.GAP)]
+    return Head(head.variable or again.variable, head.names + again.names), body
+
+
+def _head(tokens: list[Token]) -> tuple[Head, int]:
+    if len(tokens) < 2 or not tokens[0].is_name or is_elementary(tokens[0].text):
+        return Head(), 0
+    if tokens[0].text == "return":
+        return Head(), 1
+    if tokens[0].text == "lambda" and tokens[1].is_name:
+        colon = next((i for i in within(tokens, 0) if tokens[i].sign == ":"), 0)
+        return (_declared(tokens[1:colon]), colon + 1) if colon else (Head(), 0)
+    place = 1
+    if tokens[1].sign == "_" and tokens[2:]:
+        place = (closing(tokens, 2) if tokens[2].sign == "{" else 2) + 1
+    head = Head()
+    if place < len(tokens) and tokens[place].sign in ("(", "["):
+        last = closing(tokens, place)
+        head, place = _declared(tokens[place + 1 : last]), last + 1
+        if tokens[0].text == "function":
+            return head, place
+    defines = place < len(tokens) and tokens[place].sign in ("=", "propto", "~", "sim")
+    return (head, place + 1) if defines else (Head(), 0)
+
+
+def _declared(arguments: list[Token]) -> Head:
+    names, leading = [], None
+    for place, token in enumerate(arguments):
+        if token.sign in (";", "|", "mid") and leading is None:
+            leading = list(names)
+        if token.is_name:
+            following = [t.text for t in arguments[place + 1 : place + 2]]
+            if following != ["="] or names:  # the X of P(X = k) is not in the formula
+                names.append(token.text)
+    leading = names if leading is None else leading
+    return Head("x" if "x" in leading else next(iter(leading), None), tuple(names))

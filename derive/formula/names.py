@@ -1,0 +1,229 @@
+"""Which letters form one name, and which a product: `rate`, `x_m`, but `xe^-x` and `\\lambda ab`."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+
+from derive.formula.functions import (
+    ELEMENTARY,
+    SUBSCRIPTED,
+    is_elementary,
+    is_function,
+    nearest_function,
+)
+from derive.formula.layout import INDICATORS
+from derive.formula.source import Source, Space, Token, closing
+from derive.formula.spellings import ACCENTS, CONSTANTS, GREEK, RELATIONS
+
+MAX_NAME = 64
+_END = Token("sign", "end of text", 0, 0)
+
+
+def _at(tokens: list[Token], place: int) -> Token:
+    return tokens[place] if 0 <= place < len(tokens) else _END
+
+
+def join_names(source: Source, tokens: list[Token]) -> list[Token]:
+    """Make one token of a name with its accent and subscripts: x_m, sigma_1, mu_hat."""
+    tokens = _split_latex_runs(tokens) if source.latex else tokens
+    joined: list[Token] = []
+    place = 0
+    while place < len(tokens):
+        token, place = tokens[place], place + 1
+        if token.sign in ACCENTS.values():
+            letter, end = _subscript(source, tokens, place)
+            if letter:
+                token = Token("name", f"{letter}_{token.sign}", token.start, tokens[end - 1].end)
+                place = end
+        while token.is_name and _at(tokens, place).sign == "_":
+            subscript, end = _subscript(source, tokens, place + 1)
+            if not subscript or _is_order(token, tokens, end):
+                break
+            name = f"{token.text}_{subscript}"
+            token, place = replace(token, kind="name", text=name, end=tokens[end - 1].end), end
+        if token.is_name and len(token.text) > MAX_NAME:
+            problem = f"A name of more than {MAX_NAME} characters"
+            raise source.error(token.start, problem, cause="limit")
+        joined.append(token)
+    return joined
+
+
+def _is_order(base: Token, tokens: list[Token], end: int) -> bool:
+    """Whether a subscript belongs to a function, as in I_0(x), I_u^{-1}(a, b) and log_2 x."""
+    if _at(tokens, end).sign == "^" and _at(tokens, end + 1).sign in ("{", "("):
+        end = closing(tokens, end + 1) + 1
+    return base.text == "log" or (base.text in SUBSCRIPTED and _at(tokens, end).sign == "(")
+
+
+def _subscript(source: Source, tokens: list[Token], place: int) -> tuple[str, int]:
+    """The text of a subscript that can be part of a name, and the place after it."""
+    first = _at(tokens, place)
+    if first.sign != "{":
+        if source.latex and first.kind == "number" and first.text[1:]:
+            return "", place
+        usable = first.kind != "sign" and first.text.isalnum() and first.text.isascii()
+        return first.text if usable else "", place + 1
+    last = closing(tokens, place)
+    inside = [t for t in tokens[place + 1 : last] if t.sign not in ("{", "}", ",")]
+    text = "".join("|" if t.sign == "mid" else t.text for t in inside)
+    plain = all(t.sign in ("", "_", "|", "mid", "in") for t in inside) and len(inside) > 0
+    is_set = any(t.sign == "in" for t in inside) and len(inside) > 1
+    usable = plain and not is_set and re.fullmatch(r"[\w|]+", text, re.ASCII)
+    return text if usable else "", last + 1
+
+
+def _split(token: Token, parts: list[str]) -> list[Token]:
+    pieces, start = [], token.start
+    for part in parts:
+        space = Space.NONE if pieces else token.space
+        pieces.append(Token("name", part, start, min(start + len(part), token.end), space))
+        start += len(part)
+    return pieces
+
+
+def _split_latex_runs(tokens: list[Token]) -> list[Token]:
+    """In LaTeX each letter is a name, but a forgotten backslash is forgiven: exp, sinx, pi."""
+    words = sorted(ELEMENTARY - {"tg"} | GREEK - {"xi", "mu", "nu"}, key=len, reverse=True)
+    part = re.compile("|".join([*words, "."]))
+    split = []
+    for place, token in enumerate(tokens):
+        called = _at(tokens, place + 1).sign == "(" and is_function(token.text) and token.text[2:]
+        whole = called or token.text in ("mu", "nu", "oo")
+        if token.kind == "letters" and not whole:
+            split += _split(token, part.findall(token.text))
+        else:
+            split.append(token)
+    return split
+
+
+@dataclass
+class _Evidence:
+    """What the rest of the formula shows about a run of letters."""
+
+    source: Source
+    tokens: list[Token]
+    declared: Collection[str]
+    variable: str | None
+
+    def __post_init__(self) -> None:
+        self.counts = Counter(token.text for token in self.tokens if token.is_name)
+        self.ranged: set[str] = set()
+        self.in_body: set[str] = set()
+        for place, token in enumerate(self.tokens):
+            beside = {_at(self.tokens, place + step).sign for step in (-1, 1)}
+            if token.is_name:
+                (self.ranged if beside & RELATIONS else self.in_body).add(token.text)
+        letters = {name for name in self.counts if len(name) == 1 or name in GREEK}
+        self.known = {*letters, *self.declared, "pi", self.variable or "pi"} - {"e"}
+        self.likely = self.variable or ("t" if "t" in letters and "x" not in letters else "x")
+
+    def factors(self, place: int) -> list[str]:
+        token, following = self.tokens[place], _at(self.tokens, place + 1)
+        run = token.text
+        if run in self.known or run in CONSTANTS or is_elementary(run):
+            return [run]
+        if is_function(run) and following.sign in ("(", "[", "^", "_"):
+            return [run]
+        if parts := self.decomposition(run, following, self.known):
+            return parts
+        if parts := self.decomposition(run, following, self.known | {self.likely}):
+            if parts[-1] == "e" or any(map(is_elementary, parts)):  # xe^-x, sinx
+                return parts
+        return self.guess(token, following)
+
+    def decomposition(self, run: str, following: Token, known: set[str]) -> list[str] | None:
+        """The run as known names and functions, the longest first."""
+        endings: dict[int, list[str]] = {len(run): []}
+        for start in reversed(range(len(run))):
+            for end in sorted(endings, reverse=True):
+                part = run[start:end]
+                last = end == len(run)
+                euler = part == "e" and last and following.sign in ("^", "**")
+                applied = part in ELEMENTARY and not (last and following.sign in _NO_ARGUMENT)
+                if part in known or euler or applied:
+                    endings[start] = [part, *endings[end]]
+                    break
+        parts = endings.get(0)
+        # `xx` and `expp` are slips, not products; and `sint(x)` is no sin(t) x.
+        if parts and (
+            len(set(parts)) == 1 or is_elementary(parts[0]) and parts[1:] and _calls(following)
+        ):
+            return None
+        return parts
+
+    def guess(self, token: Token, following: Token) -> list[str]:
+        """A short run that ends in the variable, such as `ax`, may well be a product."""
+        run, variable = token.text, self.likely
+        tail = "e" if run.endswith("e") and following.sign == "^" else ""
+        stem = run.removesuffix(tail) if tail else run
+        parts = [*stem.removesuffix(variable), variable, *tail]
+        if stem.endswith(variable) and stem.isalpha() and len(parts) - len(tail) <= 3:
+            if run in _WORDS:
+                return [run]
+            stated = self.variable is not None or variable in self.ranged
+            needed = variable not in self.in_body or _calls(following) or tail
+            if stated and needed and len(parts) - len(tail) == 2 and run[0] != "d":
+                return parts
+        elif tail and len(run) == 2:
+            return list(run)
+        else:
+            return [run]
+        one_name = f"{run[0]}_{run[1:]}"
+        raise self.source.ambiguity(token.start, token.end, "*".join(parts), one_name)
+
+    def check_slips(self, place: int) -> None:
+        """Refuse a name that is more likely a slip than a new parameter."""
+        token, following = self.tokens[place], _at(self.tokens, place + 1)
+        name = token.text
+        if name in self.declared:
+            return
+        stem, digit = name[:-1], name[-1]
+        lone = not any(stem + other in self.counts for other in "0123456789" if other != digit)
+        if digit in "23456789" and lone and stem == self.likely:
+            raise self.source.ambiguity(
+                token.start, token.end, f"{stem}^{digit}", f"{stem}_{digit}"
+            )
+        capitalised = place == 0 and name.istitle() and (name == "X" or name in GREEK)
+        if capitalised and self.counts[name] == 1 and name.lower() in self.counts:
+            if token.kind == "letters" and not _calls(following) or name == "X":
+                raise self.source.ambiguity(token.start, token.end, name.lower(), f"{name}_1")
+        if len(name) < 3 or not name.isalpha() or name in GREEK or is_function(name):
+            return
+        greek = [other for other in GREEK & self.counts.keys() if not name.startswith(other)]
+        if len(name) > 4 and (close := get_close_matches(name, greek, 1, 0.8)):
+            advice = f"Did you mean {close[0]}? If it is another parameter, give it another name."
+            raise self.source.error(token.start, f"Unknown name '{name}'", advice, "parameter")
+        before_operand = following.kind != "sign" and following.kind != "word"
+        if before_operand and self.counts[name] == 1:
+            if function := nearest_function(name, elementary=True):
+                advice = f"Did you mean {function}? If it is a parameter, put * after it."
+                problem = f"Unknown function '{name}'"
+                raise self.source.error(token.start, problem, advice, "unknown-function")
+
+
+_NO_ARGUMENT = frozenset({"*", "/", "+", "-", ")", ",", _END.text})
+_WORDS = frozenset({"max", "mix", "idx", "wt", "cut", "out", "lat", "tot", "var"})
+
+
+def _calls(following: Token) -> bool:
+    return following.sign == "(" and not following.space
+
+
+def resolve_runs(
+    source: Source, tokens: list[Token], declared: Collection[str], variable: str | None
+) -> list[Token]:
+    """Split each run of letters that the rest of the formula shows to be a product."""
+    evidence = _Evidence(source, tokens, declared, variable)
+    resolved = []
+    for place, token in enumerate(tokens):
+        is_run = token.kind == "letters" and token.text[1:]
+        parts = evidence.factors(place) if is_run else [token.text]
+        if parts[1:]:
+            resolved += _split(token, parts)
+            continue
+        if token.is_name and not source.latex and token.text not in INDICATORS:
+            evidence.check_slips(place)
+        resolved.append(token)
+    return resolved

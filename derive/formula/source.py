@@ -1,0 +1,84 @@
+"""The text being read, its tokens, and the errors that point into it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Literal
+
+from derive.errors import Cause, Error
+from derive.formula.spellings import BRACKETS, CLOSERS
+
+_CONTEXT = 60  # characters quoted on each side of a fault
+
+
+class Space(IntEnum):
+    NONE = 0
+    BLANK = 1
+    TYPESET = 2  # asked for in LaTeX, where blanks mean nothing
+    GAP = 3  # wide enough to part a formula from its range
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    """`text` is the usual spelling. `letters` are a run that may yet turn out to be a product."""
+
+    kind: Literal["number", "letters", "name", "word", "sign"]
+    text: str
+    start: int
+    end: int
+    space: Space = Space.NONE  # before it
+
+    @property
+    def sign(self) -> str:
+        return self.text if self.kind == "sign" else ""
+
+    @property
+    def is_name(self) -> bool:
+        return self.kind in ("name", "letters")
+
+
+def within(tokens: Sequence[Token], first: int) -> Iterator[int]:
+    """The places from `first` on that lie in no further bracket, up to and with the closing one."""
+    depth = 0
+    for place in range(first, len(tokens)):
+        sign = tokens[place].sign
+        if depth == 0:
+            yield place
+        depth += (sign in BRACKETS) - (sign in CLOSERS)
+        if depth < 0:
+            return
+
+
+def closing(tokens: Sequence[Token], opening: int) -> int:
+    """The place of the bracket that closes this one, or else of the last token."""
+    *_, last = len(tokens) - 1, *within(tokens, opening + 1)
+    return last if tokens[last].sign in CLOSERS else len(tokens) - 1
+
+
+@dataclass(frozen=True)
+class Source:
+    text: str
+    latex: bool
+
+    def written(self, token: Token) -> str:
+        return self.text[token.start : token.end]
+
+    def error(self, at: int, problem: str, advice: str = "", cause: Cause = "syntax") -> Error:
+        line_start = self.text.rfind("\n", 0, at) + 1
+        place = f"column {at - line_start + 1}"
+        if "\n" in self.text.strip():
+            place = f"line {self.text.count(chr(10), 0, at) + 1}, {place}"
+        before = self.text[max(line_start, at - _CONTEXT) : at]
+        after = self.text[at : at + _CONTEXT].partition("\n")[0]
+        quoted = "".join(char if char.isprintable() else " " for char in before + after)
+        message = f"{problem} at {place}:\n  {quoted}\n  {' ' * len(before)}^\n{advice}"
+        return Error(cause, message.rstrip())
+
+    def ambiguity(self, start: int, end: int, *readings: str) -> Error:
+        """The text from start to end has several readings: show the whole formula with each."""
+        options = "".join(f"\n  {self.text[:start]}{one}{self.text[end:]}" for one in readings)
+        return Error(
+            "ambiguous",
+            f"'{self.text[start:end]}' at column {start + 1} can be read in more than one way. "
+            f"Write the one that you mean:{options}",
+        )

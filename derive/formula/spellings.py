@@ -1,0 +1,159 @@
+"""The many ways to write one thing: characters, LaTeX commands, constants and words."""
+
+import sympy as sp
+
+
+def _by_spelling(spellings: dict[str, str]) -> dict[str, str]:
+    return {spelling: meaning for meaning, row in spellings.items() for spelling in row.split()}
+
+
+_GREEK_NAMES = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron
+    pi rho sigma tau upsilon phi chi psi omega"""
+_SMALL_GREEK = dict(zip("αβγδεζηθικλμνξοπρστυφχψω", _GREEK_NAMES.split(), strict=True))
+GREEK_LETTERS = _SMALL_GREEK | {
+    letter: _SMALL_GREEK[letter.lower()].title() for letter in "ΓΔΘΛΞΠΣΥΦΨΩ"
+}
+GREEK = frozenset(GREEK_LETTERS.values())
+
+CONSTANTS = {
+    "e": sp.E,
+    "pi": sp.pi,
+    "oo": sp.oo,
+    "True": sp.true,
+    "False": sp.false,
+    "EulerGamma": sp.EulerGamma,
+    "Catalan": sp.Catalan,
+    "GoldenRatio": sp.GoldenRatio,
+}
+CONSTANT_SPELLINGS = _by_spelling(
+    {
+        "e": "M_E",
+        "pi": "Pi PI M_PI",
+        "oo": "inf Inf infty infinity Infinity INFINITY",
+        "True": "true TRUE",
+        "False": "false FALSE",
+        "EulerGamma": "euler_gamma",
+    }
+)
+
+# Applied before Unicode's own compatibility forms, which would turn ℝ into R.
+CHARACTERS = _by_spelling(
+    {
+        "-": "− – — ‐ ‑ ‒ ― ー ｰ ➖",
+        "*": "× · ⋅ ∙ • ∗ ・ ･ ✕ ✖ ⨯ \u2062",
+        "/": "÷ ∕ ⁄ ➗ ᐟ",
+        "^": "ˆ ↑",
+        ",": "、 ､",
+        ".": "。",
+        "'": "′ ’",
+        "|": "∣ │",
+        "~": "∼ 〜",
+        "<=": "≤ ≦ ⩽",
+        ">=": "≥ ≧ ⩾",
+        "=": "≡ ≔",
+        "B": "Β",
+        "∞": "♾",
+        "": "\u200b \u200c \u200d \u200e \u200f \u2060 \u2061 \ufeff \u00ad \ufe0f `",
+    }
+) | {letter: letter for letter in "ℝℕℤ𝟙𝕀"}
+
+SIGNS = _by_spelling(
+    {
+        "*": r"* .* \cdot \times \ast \cdotp",
+        "/": r"/ ./ \div",
+        "**": "** .^",
+        "%": r"% %% \bmod",
+        "=": r"= := <- \equiv \coloneqq \triangleq",
+        "<": r"< \lt",
+        ">": r"> \gt",
+        "<=": r"<= =< \le \leq \leqslant \leqq",
+        ">=": r">= \ge \geq \geqslant \geqq",
+        "!=": r"!= <> ≠ \ne \neq",
+        "approx": r"≈ ≃ ≒ \approx \simeq",
+        "propto": r"∝ \propto \varpropto",
+        "in": r"∈ ∊ \in",
+        "sim": r"\sim",
+        "implies": r"=> ⇒ ⟹ ∴ \Rightarrow \Longrightarrow \implies \therefore \leadsto",
+        "iff": r"<=> ⇔ ⟺ \Leftrightarrow \Longleftrightarrow \iff \leftrightarrow",
+        "to": r"-> → ⟶ \to \rightarrow \longrightarrow \mapsto",
+        "pm": r"± \pm",
+        "mp": r"∓ \mp",
+        "...": r"... .. ⋯ \dots \ldots \cdots \dotsc",
+        "|": r"| \vert",
+        "mid": r"\mid",
+        "lvert": r"\lvert",
+        "rvert": r"\rvert",
+        "[": r"[ \lbrack",
+        "]": r"] \rbrack",
+        "\\{": r"\{ \lbrace",
+        "\\}": r"\} \rbrace",
+        "⌊": r"⌊ \lfloor",
+        "⌋": r"⌋ \rfloor",
+        "⌈": r"⌈ \lceil",
+        "⌉": r"⌉ \rceil",
+        ":": r": \colon",
+        ";": r"; \\ \cr",
+        "frac": r"\frac \dfrac \tfrac \cfrac \nicefrac \sfrac",
+        "binom": r"\binom \dbinom \tbinom",
+        "over": r"\over",
+        "choose": r"\choose",
+        "sqrt": r"\sqrt",
+        "int": r"∫ \int",
+        "sum": r"∑ \sum",
+        "prod": r"∏ \prod",
+        "lim": r"\lim",
+        "cup": r"∪ \cup",
+        "indicator": "𝟙 𝕀",
+    }
+) | {sign: sign for sign in "+ - ^ _ ( ) { } , ! ' ? ~ == // √ ∛ ∜ ℝ ℕ ℤ".split()}
+
+RELATIONS = frozenset({"=", "==", "<", "<=", ">", ">=", "!=", "approx", "propto", "in", "sim"})
+BRACKETS = {"(": ")", "[": "]", "{": "}", "\\{": "\\}", "⌊": "⌋", "⌈": "⌉", "begin": "end"}
+CLOSERS = frozenset(BRACKETS.values())
+
+NAME_COMMANDS = _by_spelling(
+    {
+        "oo": r"∞ \infty \infin",
+        "l": r"\ell",
+        "d": r"∂ \partial \dd",
+        "P": r"\Pr",
+        "epsilon": r"\varepsilon",
+        "theta": r"\vartheta",
+        "phi": r"\varphi",
+        "rho": r"\varrho",
+        "kappa": r"\varkappa",
+        "sigma": r"\varsigma",
+        "Gamma": r"\varGamma",
+        "Phi": r"\varPhi",
+        "B": r"\Beta",
+        "hbar": r"ħ \hbar",
+    }
+) | {f"\\{name}": name for name in GREEK}
+
+WORDS = _by_spelling(
+    {
+        "and": r"and && & ∧ \land \wedge かつ",
+        "or": r"or ∨ \lor \vee または",
+        "if": "if when whenever",
+        "for": r"for ∀ \forall provided のとき の時",
+        "where": "where with ただし 但し",
+        "on": "on over",
+        "otherwise": "otherwise elsewhere o.w. o/w その他 それ以外 そのほか 上記以外",
+        "else": "else",
+    }
+) | {word: word for word in "not all from to between the interval zero".split()}
+
+SIZES = frozenset(
+    {"left", "right", "middle"}
+    | {size + side for size in ("big", "Big", "bigg", "Bigg") for side in ("", "l", "r", "m")}
+)
+IGNORED = frozenset(
+    """displaystyle textstyle scriptstyle limits nolimits nonumber notag boxed ! rm bf it mathop
+    mathopen mathclose mathrel ensuremath""".split()
+)
+SPACES = frozenset({",", ";", ":", " ", "\n", "enspace", "thinspace", "space"})
+GAPS = frozenset({"quad", "qquad", "(", ")", "[", "]"})
+TEXT_STYLES = frozenset({"text", "textrm", "textit", "textbf", "textnormal", "mbox", "hbox"})
+UPRIGHT_STYLES = frozenset({"mathrm", "operatorname", "mathit", "mathsf", "mathtt"})
+FONTS = frozenset({"mathbf", "mathbb", "mathcal", "mathscr", "mathds", "boldsymbol", "bm"})
+ACCENTS = _by_spelling({"hat": "hat widehat", "bar": "bar overline", "tilde": "tilde widetilde"})

@@ -1,0 +1,143 @@
+"""The range that a formula states for its variable, in words, cases or indicators."""
+
+from dataclasses import dataclass, field
+
+import sympy as sp
+
+from derive.formula import building
+
+
+@dataclass
+class Range:
+    """Bounds on the variable, and the conditions that are not bounds."""
+
+    lowers: list[sp.Expr] = field(default_factory=list)
+    uppers: list[sp.Expr] = field(default_factory=list)
+    others: list[sp.Basic] = field(default_factory=list)
+
+    @property
+    def lower(self) -> sp.Expr:
+        return sp.Max(-sp.oo, *self.lowers)
+
+    @property
+    def upper(self) -> sp.Expr:
+        return sp.Min(sp.oo, *self.uppers)
+
+
+def conjuncts(condition: sp.Basic) -> list[sp.Basic]:
+    parts = condition.args if isinstance(condition, sp.And) else [condition]
+    return [part for part in parts if part is not sp.true]
+
+
+def is_wholeness(condition: sp.Basic) -> bool:
+    return isinstance(condition, sp.Eq) and sp.floor(condition.rhs) == condition.lhs
+
+
+def range_of(conditions: list[sp.Basic], variable: sp.Symbol, discrete: bool) -> Range:
+    found = Range()
+    for condition in (part for whole in conditions for part in conjuncts(whole)):
+        if not _add_bounds(found, condition, variable, discrete):
+            found.others.append(condition)
+    return found
+
+
+def _add_bounds(found: Range, condition: sp.Basic, variable: sp.Symbol, discrete: bool) -> bool:
+    if not condition.has(variable):
+        return False
+    if discrete and is_wholeness(condition) and condition.rhs == variable:
+        return True
+    if not condition.is_Relational or isinstance(condition, sp.Eq | sp.Ne):
+        return False
+    small, large, strict = condition.lts, condition.gts, discrete and len(condition.rel_op) == 1
+    if small is -sp.oo or large is sp.oo:
+        return True
+    if isinstance(small, sp.Abs) and not large.has(variable):
+        both = (condition.func(*pair, evaluate=False) for pair in _unfolded(condition))
+        inner = range_of(list(both), variable, discrete)
+        if not inner.others:
+            found.lowers += inner.lowers
+            found.uppers += inner.uppers
+        return not inner.others
+    offset, term = (large - small).as_independent(variable, as_Add=True)
+    slope, rest = term.as_coeff_Mul()
+    if rest != variable:
+        return False
+    bound = -offset / slope
+    if slope > 0:
+        found.lowers.append(_whole(sp.floor, bound) + 1 if strict else bound)
+    else:
+        found.uppers.append(_whole(sp.ceiling, bound) - 1 if strict else bound)
+    return True
+
+
+def _whole(rounding: type[sp.Function], bound: sp.Expr) -> sp.Expr:
+    return bound if bound.is_Integer else rounding(bound)
+
+
+def _unfolded(condition: sp.Basic) -> list[tuple[sp.Expr, ...]]:
+    """The sides of a < b and -a < b, given |a| < b."""
+    inside, limit = condition.lts.args[0], condition.gts
+    step = 1 if "<" in condition.rel_op else -1
+    return [(sign * inside, limit)[::step] for sign in (1, -1)]
+
+
+def take_range(expression: sp.Expr, variable: sp.Symbol, discrete: bool) -> tuple[sp.Expr, Range]:
+    """Find the factors that are zero outside a range, and drop the tests that it makes idle."""
+    found, factors = Range(), []
+    for factor in sp.Mul.make_args(expression):
+        factors.append(
+            _narrow(factor, variable, discrete, found) if factor.is_Piecewise else factor
+        )
+    return sp.Mul(*factors), found
+
+
+def _narrow(cases: sp.Piecewise, variable: sp.Symbol, discrete: bool, found: Range) -> sp.Expr:
+    excluded: list[sp.Basic] = []  # what the zero pieces so far leave
+    live: list[tuple[sp.Expr, Range]] = []
+    for value, condition in cases.args:
+        if value != 0:
+            live.append((value, range_of([condition, *excluded], variable, discrete)))
+        elif not live and not isinstance(condition, sp.And):
+            excluded.append(sp.And(*map(sp.Not, sp.Or.make_args(condition))))
+        elif condition is not sp.true and (value, condition) != cases.args[-2 % len(cases.args)]:
+            live.append((value, Range(others=[condition])))
+    is_whole = not any(v == 0 and c is not sp.true for v, c in cases.args[len(excluded) : -2])
+    nonzero = [(value, where) for value, where in live if value != 0]
+    if len(nonzero) == 1 and is_whole and cases.args[len(excluded)].expr != 0:
+        value, where = nonzero[0]
+        tests = [other for other in where.others if other.has(variable)]
+        found.lowers += where.lowers
+        found.uppers += where.uppers
+        found.others += [other for other in where.others if not other.has(variable)]
+        return building.piecewise([(value, sp.And(*tests)), (sp.S.Zero, sp.true)])
+    _add_hull([where for _, where in nonzero], variable, discrete, found)
+    return cases
+
+
+def _add_hull(parts: list[Range], variable: sp.Symbol, discrete: bool, found: Range) -> None:
+    ends = []
+    for part in parts:
+        points = [c.rhs for c in part.others if isinstance(c, sp.Eq) and c.lhs == variable]
+        if not points:
+            ends.append((part.lower, part.upper))
+        elif discrete:
+            ends.append((points[0], points[0]))
+    if not ends:
+        return
+    lowers, uppers = ({end[side] for end in ends} for side in (0, 1))
+    # Pieces that meet, as (a, c) and (c, b) do, are taken to be in order.
+    if (
+        not all(bound.is_number for bound in lowers | uppers)
+        and lowers - uppers
+        and uppers - lowers
+    ):
+        lowers, uppers = lowers - uppers, uppers - lowers
+        orders = (sp.Le(*end) for end in ends if not any(e.is_infinite for e in end))
+        found.others += [order for order in orders if order.free_symbols]
+    for bounds, pick, quick, side in (
+        (lowers, sp.Min, min, found.lowers),
+        (uppers, sp.Max, max, found.uppers),
+    ):
+        bound = quick(bounds) if all(b.is_number for b in bounds) else pick(*bounds)
+        if not bound.is_infinite:
+            side.append(bound)

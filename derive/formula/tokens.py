@@ -1,0 +1,276 @@
+"""Text to tokens. Whatever is only a matter of spelling or typesetting ends here."""
+
+import re
+import unicodedata
+from difflib import get_close_matches
+from itertools import groupby
+from typing import Any
+
+from derive.errors import Error
+from derive.formula import spellings
+from derive.formula.functions import is_function
+from derive.formula.source import Source, Space, Token
+from derive.formula.spellings import GREEK_LETTERS, NAME_COMMANDS, SIGNS, WORDS
+
+MAX_LENGTH = 200_000
+
+_LATEX = re.compile(r"\$|\\(?!\[[A-Z][a-z]\w*\])")
+_MODULES = "np|numpy|jnp|math|Math|scipy|special|sp|sc|sps|sympy|sym|stats|st|torch|mp|mpmath"
+_LONG_SIGNS = (s for s in (*SIGNS, *WORDS) if s[1:] and s[0] != "\\" and not s.isalpha())
+_PATTERN = re.compile(
+    "|".join(
+        f"(?P<{kind}>{pattern})"
+        for kind, pattern in {
+            "blank": r"\s+",
+            "skipped": rf"(?:(?:{_MODULES})\.|std::)+(?=[A-Za-z])"
+            r"|\\(?:label|tag|color|[hv]space|[hv]?phantom)\*?\s*\{[^{}]*\}"
+            r"|\\(?:left|right)\s*\.|\\stackrel\{[^{}]*(?:\{[^{}]*\})?\}(?=\{)",
+            "environment": r"\\(?:begin|end)\s*\{[A-Za-z]+\*?\}(?:\s*\{[lcr@{} ]*[lcr]\})?",
+            "row": r"\\\\(?:\[[\d.]+[a-z]{2}\])?",
+            "mathematica": r"\\\[[A-Z][a-z][A-Za-z]*\]",
+            "command": r"\\(?:operatorname\*|[A-Za-z]+|[\s\S])",
+            "number": r"(?:[0-9]+(?:(?:\.(?!\.)|\{,\})[0-9]*)?|\.[0-9]+)"
+            r"(?:(?:[eE]|\*\^)[-+]?[0-9]+)?",
+            "long": "|".join(map(re.escape, sorted(_LONG_SIGNS, key=len, reverse=True))),
+            "letters": r"norm\.[a-z]+|M_PI|M_E|euler_gamma|[A-Za-z][A-Za-z0-9]*",
+            "prose": r"[\u3041-\u9fff]+",
+            "single": r"[\s\S]",
+        }.items()
+    )
+)
+_TEX_LETTERS = re.compile("[A-Za-z]+")
+_STYLED = re.compile(r"\s*(?:\{|\\?[A-Za-z0-9])")
+_SPECIAL_LETTER = re.compile(r"\s*(?:\{\s*([1IRNZ])\s*\}|([1IRNZ]))")
+_BLACKBOARD = {"1": "indicator", "I": "indicator", "R": "ℝ", "N": "ℕ", "Z": "ℤ"}
+_CALL_NEXT = re.compile(r"\}\s*(?:\\left|\\!)*[(\[_^]")
+_RAISED_BASES = frozenset("abcdefghijklmnopqrstuvwxyzθ)")
+_EATEN_BACKSLASH = re.compile(r"[\a\x08\f\v]|\t(?:heta|au|imes|ext|frac)|\r(?:ho|ight)")
+_RAW_STRING = 'In Python, LaTeX needs a raw string: r"\\frac{1}{2}".'
+_SCRIPTS = {"<super>": "^", "<sub>": "_"}
+
+
+def source_of(text: str, latex: bool = False) -> Source:
+    if len(text) > MAX_LENGTH:
+        raise Error("limit", f"The text has {len(text):,} characters; the limit is {MAX_LENGTH:,}.")
+    source = Source(text, latex or bool(_LATEX.search(text)))
+    if eaten := _EATEN_BACKSLASH.search(text):
+        raise source.error(eaten.start(), "A backslash became a control character", _RAW_STRING)
+    return source
+
+
+def tokenize(source: Source) -> list[Token]:
+    return _Lexer(source).run()
+
+
+def _script(char: str) -> str:
+    return "^" if char == "ᐟ" else _SCRIPTS.get(unicodedata.decomposition(char).split(" ")[0], "")
+
+
+def _plain(char: str) -> str:
+    if char in spellings.CHARACTERS:
+        return spellings.CHARACTERS[char]
+    plain = "".join(spellings.CHARACTERS.get(c, c) for c in unicodedata.normalize("NFKC", char))
+    return f"({plain})" if unicodedata.decomposition(char).startswith("<fraction>") else plain
+
+
+def _normalised(text: str) -> tuple[str, list[int]]:
+    """The text without Unicode's variant forms, and where each of its characters came from."""
+    parts: list[tuple[str, int]] = []
+    for script, group in groupby(enumerate(text), lambda pair: _script(pair[1])):
+        run = [(_plain(char), place) for place, char in group]
+        if script:
+            # There is no second storey of superscripts, so e⁻ˣ² can only mean e^(-x²).
+            for i, (char, place) in enumerate(run[1:], 1):
+                if script == "^" and char.isdigit() and run[i - 1][0] in _RAISED_BASES:
+                    run[i] = ("^" + char, place)
+            run = [(script + "{", run[0][1]), *run, ("}", run[-1][1])]
+        parts += run
+    return "".join(part for part, _ in parts), [place for part, place in parts for _ in part]
+
+
+class _Lexer:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.text, self.origins = _normalised(source.text)
+        self.tokens: list[Token] = []
+        self.start = self.end = 0
+        self.space = Space.NONE
+        self.styles = [""]  # one for each open brace; a style's own braces are no tokens
+        self.size = ""  # the \left or \right that waits for its bracket
+        self.size_start = 0
+        self.open_cases = 0
+
+    def run(self) -> list[Token]:
+        while match := _PATTERN.match(self.text, self.end):
+            self.start, self.end = match.span()
+            self.read(match.lastgroup, match.group())
+        return self.tokens
+
+    def emit(self, kind: Any, text: str) -> None:
+        start, end = self.origins[self.start], self.origins[self.end - 1] + 1
+        if self.size:
+            start = self.size_start
+        self.tokens.append(Token(kind, text, start, end, self.space))
+        self.space, self.size = Space.NONE, ""
+
+    def widen(self, space: Space) -> None:
+        self.space = max(self.space, space)
+
+    def fail(self, problem: str, advice: str = "", cause: Any = "syntax") -> Error:
+        return self.source.error(self.origins[self.start], problem, advice, cause)
+
+    def read(self, kind: str | None, text: str) -> None:
+        match kind:
+            case "skipped":
+                if text.endswith(".") and self.text.startswith("sinc", self.end):
+                    self.end += len("sinc")
+                    self.emit("name", "sinc_sympy" if text.startswith("sym") else "sinc_numpy")
+            case "blank":
+                self.widen(Space.GAP if "\n" in text and not self.source.latex else Space.BLANK)
+            case "environment":
+                self.environment(text)
+            case "row":
+                self.emit("sign", ";")
+            case "mathematica":
+                name = text[2:-1]
+                self.command("\\" + (name[7:] if name.startswith("Capital") else name.lower()))
+            case "command":
+                self.command(text)
+            case "number":
+                self.number(text)
+            case "letters":
+                self.letters(text)
+            case "prose":
+                self.emit("word", next((WORDS[w] for w in WORDS if text.startswith(w)), text))
+            case _:
+                self.symbol(text)
+
+    def number(self, text: str) -> None:
+        mantissa, e, _ = text.partition("e")
+        following = self.text[self.end : self.end + 2]
+        if e and (following[:1].isalpha() or following[:1] == "("):
+            start, end = self.origins[self.start], self.origins[self.end] + 1
+            power = self.source.text[start:end].partition("e")[2]
+            if following[:1] != "(":
+                raise self.source.ambiguity(
+                    start, end, f"{text}*{following[0]}", f"{mantissa}e^({power})"
+                )
+        if "." in text and re.fullmatch(r"f[\s*/+)-]?", following) and "*" in self.text:
+            self.end += 1  # C's suffix for a float
+        self.emit("number", text.replace("{,}", ".").replace("*^", "e"))
+
+    def letters(self, text: str) -> None:
+        style = self.styles[-1]
+        if self.source.latex and not style and not is_function(text):
+            text = _TEX_LETTERS.match(text).group()  # type: ignore[union-attr]
+            self.end = self.start + len(text)
+        after_underscore = self.tokens and self.tokens[-1].sign == "_"
+        if after_underscore:
+            self.emit("name" if style else "letters", text)
+        elif text == "in":
+            self.emit("sign", "in")
+        elif text in WORDS or (text.lower() in WORDS and text[2:]):
+            self.emit("word", WORDS[text.lower()])
+        elif style == "text" and text[1:] and not self.is_called(text):
+            self.emit("word", text.lower())
+        elif text in spellings.CONSTANT_SPELLINGS:
+            self.emit("name", spellings.CONSTANT_SPELLINGS[text])
+        else:
+            self.emit("name" if style else "letters", text)
+
+    def is_called(self, text: str) -> bool:
+        return is_function(text) or bool(_CALL_NEXT.match(self.text, self.end))
+
+    def symbol(self, text: str) -> None:
+        latex = self.source.latex
+        if text == "{":
+            self.styles.append("")
+        if text == "}" and self.styles[1:] and self.styles.pop():
+            return
+        if text == "$" or (latex and text in ("&", "&&")):
+            self.widen(Space.GAP)
+        elif latex and text == "~":
+            self.widen(Space.TYPESET)
+        elif latex and text == "%":
+            self.end += len(self.text[self.end :].partition("\n")[0])
+        elif text == "<-" and (self.space == Space.NONE or not self.followed_by_blank()):
+            self.end -= 1
+            self.emit("sign", "<")
+        elif latex and text == "!=" and self.space == Space.NONE:
+            self.end -= 1
+            self.emit("sign", "!")
+        elif text in GREEK_LETTERS:
+            digits = re.match("[0-9]*", self.text[self.end : self.end + 3])
+            suffix = digits.group() if digits and text != "π" else ""
+            self.end += len(suffix)
+            self.emit("name", GREEK_LETTERS[text] + suffix)
+        elif text == ".":
+            self.emit("sign", ".")
+        else:
+            self.spelled(text)
+
+    def followed_by_blank(self) -> bool:
+        return self.text[self.end : self.end + 1].isspace()
+
+    def spelled(self, text: str) -> None:
+        if text in SIGNS:
+            sign = SIGNS[text]
+            if sign == "|" and self.size.endswith(("left", "l", "right", "r")):
+                sign = "lvert" if self.size.endswith(("left", "l")) else "rvert"
+            self.emit("sign", sign)
+        elif text in NAME_COMMANDS:
+            self.emit("name", NAME_COMMANDS[text])
+        elif text in WORDS:
+            self.emit("word", WORDS[text])
+        elif is_function(text[1:]):
+            self.emit("name", text[1:])
+        elif text.startswith("\\"):
+            known = [*SIGNS, *NAME_COMMANDS, r"\exp", r"\log", r"\sin", r"\cos", r"\left"]
+            close = get_close_matches(text, known, 1, 0.7)
+            advice = f"Did you mean {close[0]}?" if close else "Write it out without this command."
+            raise self.fail(f"Unknown LaTeX command {text}", advice)
+        else:
+            raise self.fail(
+                f"Unexpected character {text!r} ({unicodedata.name(text[0], 'unnamed')})"
+            )
+
+    def command(self, text: str) -> None:
+        name = text[1:].rstrip("*")
+        if name in spellings.SIZES:
+            self.size, self.size_start = name, self.origins[self.start]
+        elif name in spellings.SPACES:
+            self.widen(Space.TYPESET)
+        elif name in spellings.GAPS:
+            self.widen(Space.GAP)
+        elif name in spellings.TEXT_STYLES | spellings.UPRIGHT_STYLES | spellings.FONTS:
+            self.style(name)
+        elif name in spellings.ACCENTS:
+            self.emit("sign", spellings.ACCENTS[name])
+        elif name in ("R", "N", "Z"):
+            self.emit("sign", _BLACKBOARD[name])
+        elif name == "_":
+            self.emit("sign", "_")
+        elif name not in spellings.IGNORED:
+            self.spelled(text)
+        if name.isalpha() and self.text.startswith(" ", self.end):
+            self.end += 1  # this blank only ends the command
+
+    def style(self, name: str) -> None:
+        special = _SPECIAL_LETTER.match(self.text, self.end)
+        letter = special and (special[1] or special[2])
+        if special and letter and name in ("mathbb", "mathbf", "mathds", "boldsymbol", "bm"):
+            self.end = special.end()
+            self.emit("sign", _BLACKBOARD[letter])
+        elif (opening := _STYLED.match(self.text, self.end)) and opening.group().endswith("{"):
+            self.end = opening.end()
+            self.styles.append("text" if name in spellings.TEXT_STYLES else "upright")
+
+    def environment(self, text: str) -> None:
+        edge, name = re.findall("[A-Za-z]+", text)[:2]
+        braced = bool(self.tokens) and self.tokens[-1].sign == "\\{"
+        if edge == "begin" and braced:
+            self.space = self.tokens.pop().space
+        unclosed = edge == "end" and self.open_cases
+        if name.endswith("cases") or (edge == "begin" and braced) or unclosed:
+            self.open_cases += 1 if edge == "begin" else -1
+            self.emit("sign", edge)
