@@ -1,0 +1,61 @@
+"""Figures of points in the plane."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Arc, Circle
+
+from derive.figures.style import DRAWN, EXACT, GUIDE, SEED, label, letter
+from derive.figures.window import window
+from derive.sampler import Sampler
+from samplers.normal import box_muller as normal_pair
+
+_POINTS = 3000
+_ENCLOSED = np.array([0.95, 0.8, 0.6, 0.4, 0.2])  # the mass inside each contour
+
+
+def box_muller(sampler: Sampler, ax: Axes) -> None:
+    """The standard pair, with the radius and the angle of one point marked."""
+    _dots(ax, *normal_pair(*np.random.default_rng(SEED).random((2, _POINTS))))
+    turn = 0.14
+    x, y = map(float, normal_pair(0.02, turn))
+    radius = np.hypot(x, y)
+    ax.add_patch(Circle((0, 0), radius, fill=False, color=GUIDE, linestyle="--"))
+    ax.add_patch(Arc((0, 0), 2.4, 2.4, theta2=360 * turn, color=EXACT, linewidth=1.5, zorder=3))
+    ax.plot([radius, 0, x], [0, 0, y], color=EXACT, marker="o", markevery=[2])
+    paper = {"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 1}
+    ax.text(x / 2 - 0.15, y / 2 + 0.3, "R = √(−2 log U₁)", ha="right", color=EXACT, bbox=paper)
+    ax.text(1.35, 0.4, "Θ = 2πU₂", color=EXACT, bbox=paper)
+    ax.set(xlim=(-4, 4), ylim=(-4, 4), aspect="equal")
+    label(ax, "The Box–Muller pair", "Z₁ = R cos Θ", "Z₂ = R sin Θ")
+
+
+def scatter(sampler: Any, ax: Axes) -> None:
+    """The first two variables, on the contours of the density if there are no more."""
+    draws = sampler.sample(_POINTS, SEED)
+    across, up = (
+        window(lambda p, column=column: np.quantile(column, p), -np.inf, np.inf)
+        for column in draws.T[:2]
+    )
+    _dots(ax, across.shown(draws[:, 0]), up.shown(draws[:, 1]))
+    title = "Draws of the first two variables"
+    if len(sampler.variables) == 2:
+        x, y = np.meshgrid(across.grid(150), up.grid(150))
+        density = sampler.pdf(np.stack([across.original(x), up.original(y)], axis=-1))
+        levels = np.quantile(sampler.pdf(draws), 1 - _ENCLOSED)
+        # Just below each level, so that a flat density is outlined and its rounding is not.
+        levels = np.unique(levels.astype(np.float32)) * 0.999
+        ax.contour(x, y, np.ma.masked_invalid(density), levels, colors=EXACT, linewidths=1)
+        title = "Draws on the contours of the density"
+    across.apply(ax, "x")
+    up.apply(ax, "y")
+    ratio = (across.end - across.start) / (up.end - up.start)
+    if across.scale == up.scale == "linear" and 0.5 < ratio < 2:
+        ax.set_aspect("equal")
+    names = [letter(str(name)) for name in sampler.variables]
+    label(ax, title, across.name(names[0]), up.name(names[1]))
+
+
+def _dots(ax: Axes, x: np.ndarray, y: np.ndarray) -> None:
+    ax.plot(x, y, ".", color=DRAWN, markersize=3, markeredgewidth=0, alpha=0.6, zorder=1)
