@@ -11,9 +11,11 @@ from derive.formula.reading import (
     read_expression,
     read_statements,
 )
+from derive.formula.source import Ambiguity
 from derive.formula.statements import Statement
 
 __all__ = [
+    "Ambiguity",
     "Formula",
     "Given",
     "Statement",

@@ -15,6 +15,7 @@ from derive.formula.functions import ANY, SUBSCRIPTED, Builder, is_elementary, i
 from derive.formula.layout import INDICATORS
 from derive.formula.source import Space, Token, closing, within
 from derive.formula.spellings import CONSTANTS, GREEK, RELATIONS
+from derive.formula.statements import SUBJECT
 from derive.notation import inverse_of, symbol
 
 if TYPE_CHECKING:
@@ -22,7 +23,19 @@ if TYPE_CHECKING:
 
 _OPENINGS = ("(", "[", "{", "\\{")
 _FUNCTION_LETTERS = frozenset({"f", "g", "F", "G", "H", "Theta", "delta"})
-_FUNCTION_LETTERS_IN_NOTES = frozenset({"f", "g", "F", "G", "H", "P", "Q", "S"})
+_FUNCTION_LETTERS_IN_NOTES = frozenset({"g", "H", "P", "S"})
+_ALWAYS_FUNCTIONS = frozenset({"f", "F", "G", "Q"})
+_KEYWORD_PLACES = {
+    "x": 0,
+    "q": 0,
+    "p": 0,
+    "mean": 1,
+    "loc": 1,
+    "base": 1,
+    "nu": 1,
+    "sd": 2,
+    "scale": 2,
+}
 # Letters that name a function only with this many arguments.
 _LETTERS = {("B", 2): "beta", ("C", 2): "binomial", ("W", 1): "lambertw"}
 _GAMMA_LETTERS = {"P": "gammainc", "Q": "gammaincc"}
@@ -32,10 +45,6 @@ class Given(sp.Expr):
     """What follows the bar or the semicolon in F(x | a, b), as the last argument of the call."""
 
     is_commutative = True
-
-
-def opens(token: Token) -> bool:
-    return token.sign in ("(", "[")
 
 
 def plain_name(parser: Parser) -> sp.Basic:
@@ -61,7 +70,7 @@ def named(parser: Parser) -> sp.Basic:
         return _subscripted(parser)
     if is_elementary(name):
         return _known(parser, name)
-    opening = _argument_list(parser)
+    opening = argument_list(parser.tokens, parser.place)
     if opening is None:
         return plain_name(parser)
     count = 1 + sum(parser.tokens[i].sign == "," for i in within(parser.tokens, opening + 1))
@@ -80,31 +89,26 @@ def named(parser: Parser) -> sp.Basic:
 def _is_differential(parser: Parser) -> bool:
     token, following = parser.peek(), parser.peek(1)
     glued = following.is_name and not following.space and not is_elementary(following.text)
+    if parser.source.written(token) in ("∂", r"\partial"):
+        return True
     return token.text == "d" and symbol("d") not in parser.declared and glued
 
 
-def _argument_list(parser: Parser) -> int | None:
+def argument_list(tokens: list[Token], name_place: int) -> int | None:
     """The place of the bracket after a name, and after its primes or its ^{-1}."""
-    tokens, place = parser.tokens, parser.place + 1
+    is_named, place = _is_named_function(tokens[name_place].text), name_place + 1
     while tokens[place].sign == "'":
         place += 1
-    if tokens[place].sign == "^" and tokens[place + 1].sign in ("{", "("):
-        inverse = [t.text for t in tokens[place + 2 : place + 4]] == ["-", "1"]
-        if inverse or _is_named_function(parser.peek().text):
-            place = min(closing(tokens, place + 1) + 1, len(tokens) - 1)
-    elif [t.text for t in tokens[place : place + 3]] == ["^", "-", "1"]:
+    ahead = [token.text for token in tokens[place : place + 5]]
+    if ahead in (["^", "{", "-", "1", "}"], ["^", "(", "-", "1", ")"]):
+        place += 5
+    elif ahead[:3] == ["^", "-", "1"]:
         place += 3
-    elif tokens[place].sign == "^" and _is_named_function(parser.peek().text):
-        place = min(place + 2, len(tokens) - 1)
-    if tokens[place].sign == "{" and tokens[place + 1].sign in ("(", "["):
-        if is_function(parser.peek().text) or parser.notes and _holds_only_brackets(parser, place):
-            del tokens[closing(tokens, place)], tokens[place]  # SymPy prints F{\left(x \right)}
-    is_braced = tokens[place].sign in ("{", "\\{") and _is_named_function(parser.peek().text)
-    return place if opens(tokens[place]) or is_braced else None
-
-
-def _holds_only_brackets(parser: Parser, brace: int) -> bool:
-    return closing(parser.tokens, brace + 1) + 1 == closing(parser.tokens, brace)
+    elif is_named and ahead[0] == "^":
+        place = min(
+            (closing(tokens, place + 1) if ahead[1] == "{" else place + 1) + 1, len(tokens) - 1
+        )
+    return place if tokens[place].sign in (_OPENINGS if is_named else ("(", "[")) else None
 
 
 def _is_named_function(name: str) -> bool:
@@ -143,16 +147,18 @@ def _beta_or_gamma(parser: Parser, bracket: Token, count: int) -> str | None:
     is_letter, is_bare = written != name, name in parser.bare
     if is_letter and count == 2:
         return "lowergamma" if name == "gamma" else name
-    if (is_letter and (is_bare or name == "beta")) or parser.peek(1).sign == "^":
+    if (
+        is_letter
+        and (is_bare or name == "beta")
+        or bracket.sign == "["
+        or parser.peek(1).sign == "^"
+    ):
         return None
-    if bracket.sign == "[" and count == 1:
-        return None
-    if is_bare or is_letter or (name == "beta" and count == 1):
-        function = ("\\" if parser.source.latex else "") + name.title()
-        readings = [f"{written}*"] if count == 1 else [f"{name}_1"]
-        readings = [function] * (count == 2 or name == "gamma") + readings[: count == 1]
-        raise parser.source.ambiguity(token.start, token.end, *readings)
-    return name
+    if not (is_bare or is_letter or (name == "beta" and count == 1)):
+        return name
+    function = "B(a, b)" if name == "beta" else "Γ(a)" if is_letter else "Gamma(a)"
+    advice = f"Write the function as {function}, and a product as {written}*(...)."
+    raise parser.fail(f"'{written}' may be the function or a parameter", advice, token, "ambiguous")
 
 
 def _holds(parser: Parser, opening: int, *signs: str) -> bool:
@@ -167,7 +173,11 @@ def _is_unknown_function(parser: Parser, opening: int, count: int) -> bool:
         return True
     if parser.notes and (_holds(parser, opening, *RELATIONS) or _given_bar(parser, opening)):
         return True
-    if name in parser.bare or name == "x" or (parser.last.sign == "^" and parser.place):
+    if parser.notes and (_is_defined_here(parser, opening) or stem in _ALWAYS_FUNCTIONS):
+        return symbol(name) not in parser.declared or _is_defined_here(parser, opening)
+    if opening > parser.place + 1 and parser.peek(1).sign == "^":  # a^{-1}(1 + x)
+        return parser.notes and name not in parser.bare and name[0].isupper()
+    if name in parser.bare or name == "x" or parser.last.sign == "^":
         return False
     if len(stem.rstrip("0123456789")) > 1 and stem.rstrip("0123456789") not in GREEK:
         return not bracket.space or bool(functions.nearest_function(name, elementary=True))
@@ -176,6 +186,12 @@ def _is_unknown_function(parser: Parser, opening: int, count: int) -> bool:
     if stem in (_FUNCTION_LETTERS_IN_NOTES if parser.notes else _FUNCTION_LETTERS):
         return parser.notes or not bracket.space
     return closing(parser.tokens, opening) == opening + 2 and not bracket.space
+
+
+def _is_defined_here(parser: Parser, opening: int) -> bool:
+    """Whether this is the g of a line that begins `g(x) =`."""
+    texts = [token.text for token in parser.tokens[opening + 2 : opening + 4]]
+    return parser.place == 0 and parser.tokens[opening + 1].is_name and texts == [")", "="]
 
 
 def _given_bar(parser: Parser, opening: int) -> int | None:
@@ -228,15 +244,31 @@ def _known(parser: Parser, name: str) -> sp.Basic:
             advice = "For the reciprocal, divide by the function; for the inverse, name it."
             raise parser.fail("The inverse or the reciprocal", advice, token, "ambiguous")
     is_mathematica = parser.mathematica and parser.at("[")
+    if parser.at("(") and not functions.takes_conditions(name):
+        _drop_keywords(parser)
     arguments = _arguments(parser) if parser.at(*_OPENINGS) else [_bare_argument(parser, token)]
-    if name == "Piecewise" and is_mathematica and isinstance(arguments[0], sp.Tuple):
-        arguments = [*arguments[0], *(sp.Tuple(rest, sp.true) for rest in arguments[1:])]
+    if name == "Piecewise" and is_mathematica and arguments and isinstance(arguments[0], sp.Tuple):
+        rows = arguments[0] if isinstance(arguments[0][-1], sp.Tuple) else arguments[:1]
+        arguments = [*rows, *(sp.Tuple(rest, sp.true) for rest in arguments[1:])]
     if not functions.takes_conditions(name):
         arguments = [parser.number(argument, token) for argument in arguments]
     if name.lower() in ("log", "ln", "sqrt") and arguments:
         parser.radicands.add(arguments[0])
     value = _apply(parser, token, functions.forms_of(name, is_mathematica), arguments)
     return value if exponent == 1 else building.power(parser.number(value), exponent)
+
+
+def _drop_keywords(parser: Parser) -> None:
+    """Read dnorm(x, mean = 1, sd = 2), provided that each keyword is in its usual place."""
+    tokens = parser.tokens
+    commas = [parser.place, *(i for i in within(tokens, parser.place + 1) if tokens[i].sign == ",")]
+    for index, comma in reversed(list(enumerate(commas))):
+        keyword = tokens[comma + 1]
+        if keyword.is_name and tokens[comma + 2].sign == "=":
+            if _KEYWORD_PLACES.get(keyword.text) != index:
+                advice = "Give all the arguments in order, without their names."
+                raise parser.fail(f"Cannot place the argument '{keyword.text}'", advice, keyword)
+            del tokens[comma + 1 : comma + 3]
 
 
 def _arguments(parser: Parser) -> list[sp.Basic]:
@@ -347,6 +379,5 @@ def indicator(parser: Parser) -> sp.Expr:
         with parser.nested():
             return building.indicator(parser.condition(parser.atom(), token))
     members = ranges.number_set(parser)
-    if not parser.at("("):
-        raise parser.fail("The indicator needs its variable", "Write 1_{(0,1)}(x).", token)
-    return building.indicator(building.compare(parser.atom(), "in", members))
+    subject = parser.atom() if parser.at("(") else SUBJECT
+    return building.indicator(building.compare(subject, "in", members))

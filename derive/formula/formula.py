@@ -9,7 +9,7 @@ import sympy as sp
 from derive.errors import Error
 from derive.formula import building
 from derive.formula.grammar import Parser
-from derive.formula.layout import behead
+from derive.formula.layout import behead, part_range
 from derive.formula.names import resolve_runs
 from derive.formula.objects import Importer, substitute
 from derive.formula.pieces import Piece, joined, read_pieces
@@ -120,21 +120,23 @@ def _read_text(
 ) -> _Body:
     source = source_of(text)
     head, tokens = behead(tokens_of(source))
+    tokens = part_range(tokens)
     name = name or head.variable
     names = declared | {*head.names} | ({name} if name else set())
     tokens = resolve_runs(source, tokens, names, name)
     parser = Parser(source, tokens, names)
-    first, *rest = all_statements(parser) or [None]
-    pieces, general = read_pieces(source, [first, *distribute(rest)] if first else [])
+    found = all_statements(parser)
+    pieces, general = read_pieces(source, found)
     if not pieces:
         advice = "Put a comma between a formula and its range: x/2, 0 < x < 2."
-        raise source.error(0, "Expected a formula", advice if first else "")
+        raise source.error(0, "Expected a formula", advice if found else "")
     stated = [*general, *(c for piece in pieces for c in piece.conditions)]
     values = sp.Tuple(*(piece.value for piece in pieces))
     defined = {c.lhs for c in stated if _is_definition(c) and not c.rhs.is_number}
     variable = (
         symbol(name) if name else choose_variable(values, stated, in_bounds | defined, discrete)
     )
+    pieces, general = read_pieces(source, found[:1] + distribute(found[1:], variable))
     expression, conditions = _assemble(source, pieces, general, variable)
     written = {symbol(token.text) for token in tokens if token.is_name}
     if (
@@ -163,6 +165,7 @@ def _assemble(
     """One expression, with `where z = ...` put in, and the conditions on the whole of it."""
     general = [condition.xreplace({SUBJECT: variable}) for condition in general]
     for piece in pieces:
+        piece.value = piece.value.xreplace({SUBJECT: variable})
         piece.conditions = [c.xreplace({SUBJECT: variable}) for c in piece.conditions]
         if len(pieces) == 1 or any(
             c.has(variable) and not _is_definition(c) for c in piece.conditions

@@ -44,11 +44,11 @@ class Parser(Cursor):
         self.functions = functions
         self.declared = frozenset(map(symbol, names))
         pairs = list(zip(self.tokens, self.tokens[1:], strict=False))
-        self.bare = {
-            *names,
-            *(t.text for t, after in pairs if t.is_name and not calls.opens(after)),
-        }
-        self.called = {t.text for t, after in pairs if t.is_name and calls.opens(after)}
+        uses = [
+            (t.text, calls.argument_list(self.tokens, i)) for i, t in enumerate(tokens) if t.is_name
+        ]
+        self.bare = {*names, *(name for name, opening in uses if opening is None)}
+        self.called = {name for name, opening in uses if opening is not None}
         self.mathematica = not source.latex and any(
             t.is_name and t.text[0].isupper() and is_function(t.text) and after.sign == "["
             for t, after in pairs
@@ -221,6 +221,8 @@ class Parser(Cursor):
             and before.first is self.last
             and not calls.at_indicator(self)
         ):
+            if self.peek(1).sign == "/":
+                raise self.source.ambiguity(self.last.end, token.start, " + ", "*")
             advice = "Put an operator between the numbers, or a comma before a range."
             raise self.fail("Two numbers in a row", advice)
         if self.last.sign == ")" and not token.space and self.peek(1).sign not in ("^", "**"):
@@ -236,6 +238,8 @@ class Parser(Cursor):
             if self.at("!"):
                 raise self.fail("The double factorial", "Write it with Gamma.", bang, "unsupported")
             base = building.call(sp.factorial, self.number(base, first))
+        if self.last.sign in (")", "]") and self.accept_positive_part():
+            base = sp.Max(0, self.number(base, first))
         if not self.at("^", "**"):
             return base
         base = self.number(base, first)
@@ -243,6 +247,13 @@ class Parser(Cursor):
         if not exponent.is_integer:
             self.radicands.add(base)
         return building.power(base, exponent)
+
+    def accept_positive_part(self) -> bool:
+        """The mark of (1 - x)_+ or (1 - x)^{+}."""
+        signs = [self.peek(ahead).sign for ahead in range(4)]
+        length = 4 if signs[1:] == ["{", "+", "}"] else 2 if signs[:2] == ["_", "+"] else 0
+        self.place += length * (signs[0] in ("_", "^"))
+        return length > 0 and signs[0] in ("_", "^")
 
     def exponent(self, base: sp.Expr) -> sp.Expr:
         caret = self.take()
@@ -256,7 +267,6 @@ class Parser(Cursor):
                 return value
             signed = self.at("-", "+")
             negative = self.signs()
-            # In x^a(1-x) the bracket is a factor, whatever a(...) would be elsewhere.
             value = self.number(self.power(), first)
         closed = first.sign in BRACKETS and self.last.sign == BRACKETS[first.sign]
         value = -value if negative else value

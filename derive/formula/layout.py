@@ -30,23 +30,33 @@ def tidy(source: Source, tokens: list[Token]) -> list[Token]:
         if depth > MAX_DEPTH:
             problem = f"More than {MAX_DEPTH} brackets are open"
             raise source.error(token.start, problem, cause="limit")
-    return _free_remarks(source, _unwrap(tokens))
+    return _free_remarks(source, _unwrap(_free_words(tokens)))
+
+
+def _free_words(tokens: list[Token]) -> list[Token]:
+    """Drop braces that hold nothing, or only words or a relation: Wikipedia's {\\text{for }}."""
+    idle: set[int] = set()
+    for place, token in enumerate(tokens):
+        if token.sign == "{" and not (place and tokens[place - 1].sign in ("_", "^", "frac")):
+            last = closing(tokens, place)
+            inside = tokens[place + 1 : last]
+            is_idle = all(t.kind == "word" or t.sign in _STOPS | RELATIONS for t in inside)
+            if is_idle and tokens[last].sign == "}":
+                idle |= {place, last}
+    return [token for place, token in enumerate(tokens) if place not in idle]
 
 
 def _unwrap(tokens: list[Token]) -> list[Token]:
     """Drop the final stop, and a brace around everything, or around all the cases after `=`."""
     while tokens and tokens[-1].sign in _STOPS:
         tokens.pop()
-    for place, token in enumerate(tokens):
-        if token.sign in ("{", "\\{") and (place == 0 or tokens[place - 1].sign == "="):
-            last = closing(tokens, place)
-            closed = [*within(tokens, place + 1), place][-2:][0] == last
-            if last == len(tokens) - 1 and holds_condition(tokens, place):
-                closed = closed and tokens[last].sign in ("}", "\\}")
-                return _unwrap(tokens[:place] + tokens[place + 1 : last if closed else None])
-        if token.sign in ("{", "\\{"):
-            break
-    return tokens
+    place = next((i for i, token in enumerate(tokens) if token.sign in ("{", "\\{")), None)
+    if place is None or (place and tokens[place - 1].sign != "="):
+        return tokens
+    if closing(tokens, place) < len(tokens) - 1 or not holds_condition(tokens, place):
+        return tokens
+    closed = tokens[-1].sign in ("}", "\\}") and len(tokens) - 1 in within(tokens, place + 1)
+    return _unwrap(tokens[:place] + tokens[place + 1 : -1 if closed else None])
 
 
 def _free_remarks(source: Source, tokens: list[Token]) -> list[Token]:
@@ -70,13 +80,33 @@ def _free_remarks(source: Source, tokens: list[Token]) -> list[Token]:
     return tokens
 
 
+def part_range(tokens: list[Token]) -> list[Token]:
+    """See the gaps in `2x 0 < x < 1 0 otherwise`, where only blanks part the clauses."""
+    outer = list(within(tokens, 0))
+    stops = (i for i in outer if tokens[i].sign in _STOPS | RELATIONS or tokens[i].kind == "word")
+    first = next(stops, 0)
+    starts = [
+        i - 1 for i in outer[1:] if tokens[i].text == "otherwise" and tokens[i - 1].text == "0"
+    ]
+    if first > 1 and tokens[first].sign in ("<", "<=", ">", ">=", "in"):
+        signed = tokens[first - 2].sign == "-" and not tokens[first - 1].space
+        starts.append(first - 1 - signed)
+    if "?" not in (tokens[i].sign for i in outer):
+        for place in (i for i in starts if tokens[i].space):
+            tokens[place] = replace(tokens[place], space=Space.GAP)
+    return tokens
+
+
 def behead(tokens: list[Token]) -> tuple[Head, list[Token]]:
     """Remove `f(x) =`, `P(X = k) =` or `lambda x:` from the start, and where it is repeated."""
     head, length = _head(tokens)
     if not length:
         return head, tokens
     written, body = [token.text for token in tokens[:length]], tokens[length:]
-    again, body = behead(body) if len(body) > 1 and body[1].sign in ("(", "[") else (Head(), body)
+    again = Head()
+    if body[1:] and (body[1].sign in ("(", "[") or body[0].text in ("return", "lambda")):
+        again, length_again = _head(body)
+        del body[:length_again]
     for place in reversed(list(within(body, 0))):
         if [token.text for token in body[place : place + length]] == written and body[
             place + length :
@@ -90,8 +120,10 @@ def _head(tokens: list[Token]) -> tuple[Head, int]:
         return Head(), 0
     if tokens[0].text == "return":
         return Head(), 1
+    if tokens[0].text == "def" and (colon := _colon(tokens)):
+        return _declared(tokens[2:colon]), colon + 1
     if tokens[0].text == "lambda" and tokens[1].is_name:
-        colon = next((i for i in within(tokens, 0) if tokens[i].sign == ":"), 0)
+        colon = _colon(tokens)
         return (_declared(tokens[1:colon]), colon + 1) if colon else (Head(), 0)
     place = 1
     if tokens[1].sign == "_" and tokens[2:]:
@@ -104,6 +136,10 @@ def _head(tokens: list[Token]) -> tuple[Head, int]:
             return head, place
     defines = place < len(tokens) and tokens[place].sign in ("=", "propto", "~", "sim")
     return (head, place + 1) if defines else (Head(), 0)
+
+
+def _colon(tokens: list[Token]) -> int:
+    return next((place for place in within(tokens, 0) if tokens[place].sign == ":"), 0)
 
 
 def _declared(arguments: list[Token]) -> Head:

@@ -109,6 +109,7 @@ class _Evidence:
 
     def __post_init__(self) -> None:
         self.counts = Counter(token.text for token in self.tokens if token.is_name)
+        self.has_stars = any(token.sign == "*" for token in self.tokens)
         self.ranged: set[str] = set()
         self.in_body: set[str] = set()
         for place, token in enumerate(self.tokens):
@@ -117,7 +118,10 @@ class _Evidence:
                 (self.ranged if beside & RELATIONS else self.in_body).add(token.text)
         letters = {name for name in self.counts if len(name) == 1 or name in GREEK}
         self.known = {*letters, *self.declared, "pi", self.variable or "pi"} - {"e"}
-        self.likely = self.variable or ("t" if "t" in letters and "x" not in letters else "x")
+        has_x = any(name.endswith(("x", "xe")) or name[0] == "x" for name in self.counts)
+        self.likely = self.variable or (
+            "x" if "x" in letters or has_x and "t" not in letters else "t"
+        )
 
     def factors(self, place: int) -> list[str]:
         token, following = self.tokens[place], _at(self.tokens, place + 1)
@@ -126,12 +130,14 @@ class _Evidence:
             return [run]
         if is_function(run) and following.sign in ("(", "[", "^", "_"):
             return [run]
-        if parts := self.decomposition(run, following, self.known):
-            return parts
-        if parts := self.decomposition(run, following, self.known | {self.likely}):
-            if parts[-1] == "e" or any(map(is_elementary, parts)):  # xe^-x, sinx
-                return parts
-        return self.guess(token, following)
+        parts = self.decomposition(run, following, self.known | {self.likely})
+        if parts is None:
+            is_misspelt = _calls(following) and run[2:] and nearest_function(run, elementary=True)
+            return [run] if is_misspelt else self.guess(token, following)
+        # Someone who writes out every * may mean x_m by xm, even if there is an m.
+        if parts[0] == self.likely and parts[1] in self.known - {*self.declared} and self.has_stars:
+            raise self.source.ambiguity(token.start, token.end, "*".join(parts), "_".join(parts))
+        return parts
 
     def decomposition(self, run: str, following: Token, known: set[str]) -> list[str] | None:
         """The run as known names and functions, the longest first."""

@@ -56,8 +56,11 @@ def read_pieces(
 
 
 def _is_subject(statement: Statement, following: list[Statement]) -> bool:
-    """The x of `for x from 0 to 1`."""
-    return "for" in statement.words and any(s.sides[:1] == (SUBJECT,) for s in following)
+    """The x of `for x from 0 to 1` or `for all x`."""
+    is_name = statement.sides[0].is_Symbol and "for" in statement.words
+    return is_name and (
+        "all" in statement.words or any(s.sides[:1] == (SUBJECT,) for s in following)
+    )
 
 
 def _value(source: Source, statement: Statement) -> sp.Expr:

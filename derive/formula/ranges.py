@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import sympy as sp
@@ -132,9 +133,14 @@ def _listed(parser: Parser) -> sp.Set:
         shown.append(parser.number(parser.sum()))
     if parser.peek(1).sign == "...":
         parser.accept(",")
+    is_run = all(b - a == 1 for a, b in pairwise(shown)) and shown[0].is_integer is not False
     if not parser.accept("..."):
-        return sp.FiniteSet(*shown)
-    if any(b - a != 1 for a, b in zip(shown, shown[1:], strict=False)):
+        return (
+            building.whole_numbers(shown[0], shown[-1])
+            if is_run and shown[1:]
+            else sp.FiniteSet(*shown)
+        )
+    if not is_run:
         advice = "Use a variable that takes every whole number in its range."
         raise parser.fail("A list must rise in steps of 1", advice, first, "unsupported")
     upper = sp.oo

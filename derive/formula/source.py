@@ -11,6 +11,12 @@ from derive.formula.spellings import BRACKETS, CLOSERS
 _CONTEXT = 60  # characters quoted on each side of a fault
 
 
+class Ambiguity(Error):
+    """An error that also holds the whole text once for each way to read it."""
+
+    readings: tuple[str, ...] = ()
+
+
 class Space(IntEnum):
     NONE = 0
     BLANK = 1
@@ -74,11 +80,13 @@ class Source:
         message = f"{problem} at {place}:\n  {quoted}\n  {' ' * len(before)}^\n{advice}"
         return Error(cause, message.rstrip())
 
-    def ambiguity(self, start: int, end: int, *readings: str) -> Error:
-        """The text from start to end has several readings: show the whole formula with each."""
-        options = "".join(f"\n  {self.text[:start]}{one}{self.text[end:]}" for one in readings)
-        return Error(
+    def ambiguity(self, start: int, end: int, *options: str) -> Error:
+        """The text from start to end may stand for any of the options."""
+        readings = tuple(self.text[:start] + option + self.text[end:] for option in options)
+        error = Ambiguity(
             "ambiguous",
             f"'{self.text[start:end]}' at column {start + 1} can be read in more than one way. "
-            f"Write the one that you mean:{options}",
+            "Write the one that you mean:" + "".join(f"\n  {reading}" for reading in readings),
         )
+        error.readings = readings
+        return error

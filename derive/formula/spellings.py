@@ -24,6 +24,15 @@ CONSTANTS = {
     "EulerGamma": sp.EulerGamma,
     "Catalan": sp.Catalan,
     "GoldenRatio": sp.GoldenRatio,
+    "M_PI_2": sp.pi / 2,
+    "M_PI_4": sp.pi / 4,
+    "M_1_PI": 1 / sp.pi,
+    "M_2_PI": 2 / sp.pi,
+    "M_2_SQRTPI": 2 / sp.sqrt(sp.pi),
+    "M_SQRT2": sp.sqrt(2),
+    "M_SQRT1_2": 1 / sp.sqrt(2),
+    "M_LN2": sp.log(2),
+    "M_LN10": sp.log(10),
 }
 CONSTANT_SPELLINGS = _by_spelling(
     {
@@ -79,10 +88,10 @@ SIGNS = _by_spelling(
         "pm": r"± \pm",
         "mp": r"∓ \mp",
         "...": r"... .. ⋯ \dots \ldots \cdots \dotsc",
-        "|": r"| \vert",
+        "|": r"| \vert \| \Vert ‖",
         "mid": r"\mid",
-        "lvert": r"\lvert",
-        "rvert": r"\rvert",
+        "lvert": r"\lvert \lVert",
+        "rvert": r"\rvert \rVert",
         "[": r"[ \lbrack",
         "]": r"] \rbrack",
         "\\{": r"\{ \lbrace",
@@ -141,7 +150,7 @@ WORDS = _by_spelling(
         "otherwise": "otherwise elsewhere o.w. o/w その他 それ以外 そのほか 上記以外",
         "else": "else",
     }
-) | {word: word for word in "not all from to between the interval zero".split()}
+) | {word: word for word in "not all from to between the interval zero real".split()}
 
 SIZES = frozenset(
     {"left", "right", "middle"}

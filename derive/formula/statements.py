@@ -106,15 +106,20 @@ def _worded_range(parser: Parser, words: list[str]) -> Statement | None:
     return Statement((SUBJECT, members), ("in",), spans=((start, start), (start, parser.last.end)))
 
 
-def distribute(found: list[Statement]) -> list[Statement]:
-    """Turn `a, b > 0` into `a > 0, b > 0`."""
+def distribute(found: list[Statement], variable: sp.Symbol | None = None) -> list[Statement]:
+    """Turn `a, b > 0` into `a > 0, b > 0`. But `c, x > 0` is a formula and its range."""
     result: list[Statement] = []
     for statement in reversed(found):
         lone = len(statement.sides) == 1 and isinstance(statement.sides[0], sp.Symbol)
         after = result[-1] if result else None
         if lone and after and len(after.relations) == 1 and after.relations != ("=",):
             subject = after.sides[0]
-            if isinstance(subject, sp.Symbol) and after.words in ("", "and") and not after.link:
+            if (
+                isinstance(subject, sp.Symbol)
+                and subject != variable
+                and after.words in ("", "and")
+                and not after.link
+            ):
                 statement = replace(
                     statement,
                     sides=(statement.sides[0], after.sides[1]),

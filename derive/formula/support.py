@@ -1,6 +1,7 @@
 """The range that a formula states for its variable, in words, cases or indicators."""
 
 from dataclasses import dataclass, field
+from itertools import dropwhile
 
 import sympy as sp
 
@@ -92,25 +93,23 @@ def take_range(expression: sp.Expr, variable: sp.Symbol, discrete: bool) -> tupl
 
 
 def _narrow(cases: sp.Piecewise, variable: sp.Symbol, discrete: bool, found: Range) -> sp.Expr:
-    excluded: list[sp.Basic] = []  # what the zero pieces so far leave
-    live: list[tuple[sp.Expr, Range]] = []
-    for value, condition in cases.args:
-        if value != 0:
-            live.append((value, range_of([condition, *excluded], variable, discrete)))
-        elif not live and not isinstance(condition, sp.And):
-            excluded.append(sp.And(*map(sp.Not, sp.Or.make_args(condition))))
-        elif condition is not sp.true and (value, condition) != cases.args[-2 % len(cases.args)]:
-            live.append((value, Range(others=[condition])))
-    is_whole = not any(v == 0 and c is not sp.true for v, c in cases.args[len(excluded) : -2])
-    nonzero = [(value, where) for value, where in live if value != 0]
-    if len(nonzero) == 1 and is_whole and cases.args[len(excluded)].expr != 0:
-        value, where = nonzero[0]
+    rows = list(dropwhile(lambda row: row.expr == 0, cases.args))
+    zeros = cases.args[: len(cases.args) - len(rows)]
+    left_by_zeros = [sp.Not(part) for row in zeros for part in sp.Or.make_args(row.cond)]
+    live = [row for row in rows if row.expr != 0]
+    if len(live) == 1:
+        where = range_of([live[0].cond, *left_by_zeros], variable, discrete)
         tests = [other for other in where.others if other.has(variable)]
         found.lowers += where.lowers
         found.uppers += where.uppers
         found.others += [other for other in where.others if not other.has(variable)]
-        return building.piecewise([(value, sp.And(*tests)), (sp.S.Zero, sp.true)])
-    _add_hull([where for _, where in nonzero], variable, discrete, found)
+        if not tests:
+            return live[0].expr
+        cases = building.piecewise([(live[0].expr, sp.And(*tests)), (sp.S.Zero, sp.true)])
+        live, left_by_zeros = cases.args[:1], []
+    options = (option for row in live for option in sp.Or.make_args(row.cond))
+    parts = [range_of([option, *left_by_zeros], variable, discrete) for option in options]
+    _add_hull(parts, variable, discrete, found)
     return cases
 
 

@@ -17,6 +17,7 @@ MAX_LENGTH = 200_000
 _LATEX = re.compile(r"\$|\\(?!\[[A-Z][a-z]\w*\])")
 _MODULES = "np|numpy|jnp|math|Math|scipy|special|sp|sc|sps|sympy|sym|stats|st|torch|mp|mpmath"
 _LONG_SIGNS = (s for s in (*SIGNS, *WORDS) if s[1:] and s[0] != "\\" and not s.isalpha())
+_GROUP = r"\{[^{}]*(?:\{[^{}]*\})?\}"
 _PATTERN = re.compile(
     "|".join(
         f"(?P<{kind}>{pattern})"
@@ -24,15 +25,17 @@ _PATTERN = re.compile(
             "blank": r"\s+",
             "skipped": rf"(?:(?:{_MODULES})\.|std::)+(?=[A-Za-z])"
             r"|\\(?:label|tag|color|[hv]space|[hv]?phantom)\*?\s*\{[^{}]*\}"
-            r"|\\(?:left|right)\s*\.|\\stackrel\{[^{}]*(?:\{[^{}]*\})?\}(?=\{)",
+            r"|\\(?:left|right)\s*\.",
+            "marked": rf"\\(?:overset|stackrel)\s*{_GROUP}\s*\{{\s*(?:=|\\sim)\s*\}}",
+            "hypergeometric": r"(?:\{\})?_\{?[012]\}?F_\{?1\}?",
             "environment": r"\\(?:begin|end)\s*\{[A-Za-z]+\*?\}(?:\s*\{[lcr@{} ]*[lcr]\})?",
             "row": r"\\\\(?:\[[\d.]+[a-z]{2}\])?",
             "mathematica": r"\\\[[A-Z][a-z][A-Za-z]*\]",
             "command": r"\\(?:operatorname\*|[A-Za-z]+|[\s\S])",
-            "number": r"(?:[0-9]+(?:(?:\.(?!\.)|\{,\})[0-9]*)?|\.[0-9]+)"
+            "number": r"(?:[0-9]+(?:_[0-9]{3})*(?:(?:\.(?!\.)|\{,\})[0-9]*)?|\.[0-9]+)"
             r"(?:(?:[eE]|\*\^)[-+]?[0-9]+)?",
             "long": "|".join(map(re.escape, sorted(_LONG_SIGNS, key=len, reverse=True))),
-            "letters": r"norm\.[a-z]+|M_PI|M_E|euler_gamma|[A-Za-z][A-Za-z0-9]*",
+            "letters": r"norm\.[a-z]+|M_[A-Z0-9_]+|euler_gamma|float_power|[A-Za-z][A-Za-z0-9]*",
             "prose": r"[\u3041-\u9fff]+",
             "single": r"[\s\S]",
         }.items()
@@ -113,6 +116,9 @@ class _Lexer:
         self.tokens.append(Token(kind, text, start, end, self.space))
         self.space, self.size = Space.NONE, ""
 
+    def last_sign(self) -> str:
+        return self.tokens[-1].sign if self.tokens else ""
+
     def widen(self, space: Space) -> None:
         self.space = max(self.space, space)
 
@@ -129,6 +135,11 @@ class _Lexer:
                 self.widen(Space.GAP if "\n" in text and not self.source.latex else Space.BLANK)
             case "environment":
                 self.environment(text)
+            case "marked":  # equal in distribution is not equal
+                is_equal = "sim" not in text and not re.search(r"\b[dDL]\b|law|dist", text)
+                self.emit("sign", "=" if is_equal else "sim")
+            case "hypergeometric":
+                self.emit("name", "hyp{}f{}".format(*re.findall("[0-9]", text)))
             case "row":
                 self.emit("sign", ";")
             case "mathematica":
@@ -148,25 +159,24 @@ class _Lexer:
     def number(self, text: str) -> None:
         mantissa, e, _ = text.partition("e")
         following = self.text[self.end : self.end + 2]
-        if e and (following[:1].isalpha() or following[:1] == "("):
+        if e and following[:1].isalpha():
             start, end = self.origins[self.start], self.origins[self.end] + 1
             power = self.source.text[start:end].partition("e")[2]
-            if following[:1] != "(":
-                raise self.source.ambiguity(
-                    start, end, f"{text}*{following[0]}", f"{mantissa}e^({power})"
-                )
+            readings = f"{text}*{following[0]}", f"{mantissa}e^({power})"
+            raise self.source.ambiguity(start, end, *readings)
         if "." in text and re.fullmatch(r"f[\s*/+)-]?", following) and "*" in self.text:
             self.end += 1  # C's suffix for a float
-        self.emit("number", text.replace("{,}", ".").replace("*^", "e"))
+        self.emit("number", text.replace("{,}", ".").replace("*^", "e").replace("_", ""))
 
     def letters(self, text: str) -> None:
         style = self.styles[-1]
         if self.source.latex and not style and not is_function(text):
             text = _TEX_LETTERS.match(text).group()  # type: ignore[union-attr]
             self.end = self.start + len(text)
-        after_underscore = self.tokens and self.tokens[-1].sign == "_"
-        if after_underscore:
+        if self.last_sign() == "_":
             self.emit("name" if style else "letters", text)
+        elif text in ("where", "If") and self.text.startswith(("(", "["), self.end):
+            self.emit("name", "Ifelse")
         elif text == "in":
             self.emit("sign", "in")
         elif text in WORDS or (text.lower() in WORDS and text[2:]):
@@ -267,7 +277,9 @@ class _Lexer:
 
     def environment(self, text: str) -> None:
         edge, name = re.findall("[A-Za-z]+", text)[:2]
-        braced = bool(self.tokens) and self.tokens[-1].sign == "\\{"
+        if name.endswith("matrix") and not self.open_cases and self.last_sign() != "\\{":
+            raise self.fail("A matrix", cause="unsupported")
+        braced = self.last_sign() == "\\{"
         if edge == "begin" and braced:
             self.space = self.tokens.pop().space
         unclosed = edge == "end" and self.open_cases
