@@ -42,7 +42,9 @@ class Command(click.Command):
         declared = [p for p in self.params if isinstance(p, click.Option) and not p.is_flag]
         valued = {name for option in declared for name in option.opts}
         bounds = 3 if args.count("--support") > 1 else 2
-        options, arguments, words = [], [], iter(args)
+        options: list[str] = []
+        arguments: list[str] = []
+        words = iter(args)
         for word in words:
             if word == "--":
                 arguments += words
@@ -62,7 +64,7 @@ def complain(error: Error) -> None:
     click.echo(f"derive: error: {error}", err=True)
 
 
-def read_support(given: Sequence[str]) -> tuple[str, ...] | dict[str, tuple[str, ...]] | None:
+def read_support(given: Sequence[str]) -> tuple[str, ...] | dict[str, Any] | None:
     """The two bounds, or for a joint density the two bounds of each variable."""
     ranges = [tuple(words.split(_GLUE)) for words in given]
     if len(ranges) == 1 and len(ranges[0]) == 2:

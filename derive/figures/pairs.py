@@ -1,5 +1,6 @@
 """Figures of points in the plane."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,10 +35,7 @@ def box_muller(sampler: Sampler, ax: Axes) -> None:
 def scatter(sampler: Any, ax: Axes) -> None:
     """The first two variables, on the contours of the density if there are no more."""
     draws = sampler.sample(_POINTS, SEED)
-    across, up = (
-        window(lambda p, column=column: np.quantile(column, p), -np.inf, np.inf)
-        for column in draws.T[:2]
-    )
+    across, up = (window(partial(np.quantile, column), -np.inf, np.inf) for column in draws.T[:2])
     _dots(ax, across.shown(draws[:, 0]), up.shown(draws[:, 1]))
     title = "Draws of the first two variables"
     if len(sampler.variables) == 2:

@@ -54,7 +54,7 @@ def fence(sign: str, height: int, baseline: int) -> Box:
     if height == 1:
         return Box((sign,))
     top, middle, bottom = _FENCES[sign]
-    lines = [top, *middle * (height - 2), bottom]
+    lines = [top, *[middle] * (height - 2), bottom]
     if sign in "{}" and height > 2:
         lines[height // 2] = "⎨" if sign == "{" else "⎬"
     return Box(tuple(lines), baseline)

@@ -12,6 +12,7 @@ from derive.render.printer import Printer
 _SIGNS = {" ": "*", "·": "*", ",  ": ", ", "π": "pi", "∞": "oo", "γ": "EulerGamma", "±": "+/-"}
 _SIGNS |= {" ≤ ": " <= ", " ≥ ": " >= ", " ≠ ": " != ", " ∈ ": " in ", " ± ": " +/- "}
 _FUNCTIONS = {"Abs": "abs", "Min": "min", "Max": "max", "Cbrt": "cbrt", "gamma": "Gamma"}
+_FUNCTIONS |= {"beta": "Beta"}  # capitals, as gamma and beta may also be parameters
 
 
 def plain(expr: sp.Basic | float) -> str:
@@ -37,7 +38,8 @@ class _Plain(Printer[str]):
     def name(self, name: str) -> str:
         return name
 
-    words = name
+    def words(self, words: str) -> str:
+        return words
 
     def fenced(self, inside: str, fences: str = "()") -> str:
         return fences[0] + inside + fences[1]

@@ -119,7 +119,7 @@ def inequalities(conjunction: sp.And) -> list[list[sp.Basic | str]]:
     return chains + [[other] for other in others]
 
 
-def _flat(expr: sp.Expr, operation: type) -> list[sp.Expr]:
+def _flat(expr: sp.Expr, operation: type[sp.Expr]) -> list[sp.Expr]:
     if isinstance(expr, operation):
         return [part for arg in expr.args for part in _flat(arg, operation)]
     return [expr]

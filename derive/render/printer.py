@@ -153,8 +153,9 @@ class Printer(ABC, Generic[T]):
         return self.scientific(digits, int(exponent))
 
     def sum(self, written: list[Product]) -> T:
-        if len(written) == 1 and written[0] == (False, written[0].above[:1] or None, []):
-            return self.write(written[0].above[0])
+        match written:
+            case [Product(False, [alone], [])]:
+                return self.write(alone)
         parts: list[T] = []
         for term in written:
             match term:
@@ -185,7 +186,7 @@ class Printer(ABC, Generic[T]):
             loose |= not last and isinstance(factor, sp.Sum | sp.Limit | sp.Integral)
             loose |= factor.is_Rational and not factor.is_Integer and decimal(factor) is None
             parts.append(self.fenced(self.write(factor)) if loose else self.write(factor))
-        return self.row(*parts or ["1"])
+        return self.row(*parts) if parts else self.row("1")
 
     def times(self, left: sp.Expr, right: sp.Expr) -> str:
         """What stands between two factors."""

@@ -50,7 +50,8 @@ class _Terminal(Textbook[Row]):
         words = "".join(c if c.isprintable() else " " for c in words)
         return tuple(Box((words[i : i + self.room],)) for i in range(0, len(words), self.room))
 
-    operator = words
+    def operator(self, name: str) -> Row:
+        return self.words(name)
 
     def name(self, name: str) -> Row:
         stem, index = split_name(name)
