@@ -1,0 +1,274 @@
+"""The places where a density may do something sudden, read from the parts of its formula.
+
+They are the zeros and turning points of sums, the bounds of pieces, and the quarter periods and
+steps of periodic functions. Each part is searched around the break points of its own parts.
+"""
+
+from fractions import Fraction
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy as sp
+
+from derive.arithmetic.precise import Precise, context
+from derive.numeric.evaluator import ANCHOR_DIGITS, Evaluator, Points, as_fraction
+from samplers import chebyshev, scaled
+from samplers.law import Array, Mask
+from samplers.roots import narrow
+from samplers.scaled import Scaled
+from samplers.tabulated import ranks
+
+MAX_REPEATS = 4000  # break points of one periodic part
+_FEW = 12  # break points, which are cheaper to use than to test
+_GRID_POINTS = 20_000
+_OCTAVES = (
+    np.concatenate([np.arange(-1020, -64, 4), np.arange(-64, 64, 0.25), np.arange(64, 1021, 4)])
+    + 0.1
+)  # off the round numbers, where roots like to lie
+_WINDOW_NODES = 33
+
+TRIGONOMETRIC = (sp.sin, sp.cos, sp.tan, sp.cot, sp.sec, sp.csc)
+STEPPED = (sp.floor, sp.ceiling, sp.frac, sp.Mod)
+_SPECIAL_AT_ONE = (sp.log, sp.acosh, sp.asech, sp.elliptic_k, sp.elliptic_e, sp.zeta, sp.hyper)
+_SPECIAL_AT_ONES = (sp.asin, sp.acos, sp.atanh, sp.acoth, sp.asec, sp.acsc, sp.erfinv)
+_CHANGING_SIGN = (sp.besselj, sp.bessely, sp.airyai, sp.airybi, sp.sinc, sp.Ci, sp.Ei, sp.loggamma)
+_POSITIVE = (sp.exp, sp.Abs, sp.cosh, sp.sech, sp.erfc, sp.besselk, sp.Heaviside, sp.frac)
+
+
+class Candidate(NamedTuple):
+    """A break point as a float, with its exact value or the equation `part = level` for it."""
+
+    x: float
+    exact: Fraction | None = None
+    part: sp.Expr = sp.S.Zero
+    level: sp.Expr = sp.S.Zero
+
+
+class Crowded(ArithmeticError):
+    """There are too many break points. The argument is a place among them."""
+
+
+def break_points(
+    evaluator: Evaluator, formula: sp.Expr, lower: Fraction | float, upper: Fraction | float
+) -> list[Fraction]:
+    """The break points strictly between the ends, in order. Zero is always one."""
+    search = _Search(evaluator, formula, float(lower), float(upper))
+    found = {c.exact if c.exact is not None else c.x: c for c in search.within(formula, True)}
+    candidates = sorted(found.values(), key=lambda candidate: candidate.x)
+    if len(candidates) > _FEW:
+        needed = search.needed(np.array([candidate.x for candidate in candidates]))
+        candidates = [candidate for candidate, keep in zip(candidates, needed, strict=True) if keep]
+    points: list[Fraction] = []
+    for point in sorted([Fraction(0), *map(search.polished, candidates)]):
+        previous = points[-1] if points else lower
+        if previous < point < upper and _distinct(point, previous) and _distinct(point, upper):
+            points.append(point)
+    return points
+
+
+def _distinct(point: Fraction, other: Fraction | float) -> bool:
+    return isinstance(other, float) or abs(point - other) * 10 ** (ANCHOR_DIGITS // 2) > abs(point)
+
+
+class _Search:
+    def __init__(self, evaluator: Evaluator, formula: sp.Expr, lower: float, upper: float) -> None:
+        self.evaluator, self.structure, self.formula = evaluator, evaluator.structure, formula
+        self.lower, self.upper = lower, upper
+        self.found: dict[tuple[sp.Basic, bool], list[Candidate]] = {}
+        self.cut_short: list[float] = []  # the last break points taken of parts with too many
+
+    def within(self, node: Any, exposed: bool = False) -> list[Candidate]:
+        """A part's break points. It is `exposed` if the density is a sum of multiples of it."""
+        if (node, exposed) not in self.found:
+            found = self._within(node, exposed) if self.structure.varies(node) else []
+            self.found[node, exposed] = [c for c in found if self.lower <= c.x <= self.upper]
+        return self.found[node, exposed]
+
+    def _within(self, node: Any, exposed: bool) -> list[Candidate]:
+        difference = self.structure.difference
+        if node.is_Relational:
+            return self.within(difference(node.lhs, node.rhs))
+        if not isinstance(node, sp.Expr):
+            return [c for part in node.args for c in self.within(part, exposed)]
+        if root := self.evaluator.root(node):
+            return [Candidate(root.nearest, root.exact)]
+        passes = exposed and (node.is_Add or node.is_Mul or node.is_Piecewise)
+        found = [c for part in node.args for c in self.within(part, passes)]
+        several = sum(map(self.structure.varies, node.args)) > 1
+        if node.is_Add:
+            signed = self._sign(node)
+            if several and not (signed and exposed):
+                found += self._zeros(self.structure.slope(node), found)
+            return found if signed else found + self._zeros(node, found)
+        if (node.is_Mul or node.is_Pow) and several and node is not self.formula:
+            return found + self._zeros(self.structure.slope(node), found)
+        if isinstance(node, sp.Min | sp.Max):
+            pairs = combinations(node.args, 2)
+            return found + [c for pair in pairs for c in self.within(difference(*pair))]
+        if isinstance(node, TRIGONOMETRIC + STEPPED):
+            whole = sp.pi / 2 if isinstance(node, TRIGONOMETRIC) else sp.S.One
+            return found + self._levels(node.args[0], [*node.args[1:], whole][0], found)
+        if isinstance(node, _SPECIAL_AT_ONE + _SPECIAL_AT_ONES):
+            for one in (1, -1)[: 1 + isinstance(node, _SPECIAL_AT_ONES)]:
+                found += self.within(difference(node.args[-1], sp.Integer(one)))
+        return found + self._zeros(node, found) if isinstance(node, _CHANGING_SIGN) else found
+
+    def _sign(self, node: Any) -> float:
+        """1 or -1 if the form of a part shows that it never has the other sign, else 0."""
+        if not self.structure.varies(node):
+            return -1 if self.evaluator.constant(node).mantissa < 0 else 1
+        if root := self.evaluator.root(node):
+            side = (root.nearest <= self.lower) - (root.nearest >= self.upper)
+            return side * np.sign(root.slope.mantissa)
+        if node.is_Mul:
+            return np.prod([self._sign(part) for part in node.args])
+        if node.is_Pow:
+            return (
+                self._sign(node.base)
+                if node.exp.is_odd
+                else self._sign(node.base) == 1 or (node.exp.is_Rational)
+            )
+        if node.is_Add or node.is_Piecewise:
+            parts = node.args if node.is_Add else [value for value, _ in node.args if value != 0]
+            signs = set(map(self._sign, parts))
+            return signs.pop() if len(signs) == 1 else 0
+        if isinstance(node, sp.Max):
+            return any(self._sign(part) == 1 for part in node.args)
+        return isinstance(node, _POSITIVE)
+
+    def _grid(self, around: list[Candidate]) -> Array:
+        """Points that close in on these break points, on zero and on the ends."""
+        ends = [end for end in (self.lower, self.upper) if np.isfinite(end)]
+        centres = np.unique([*ends, *(candidate.x for candidate in around)])
+        rungs = int(np.clip(_GRID_POINTS // (2 * centres.size + 1), 4, 104))
+        steps = np.abs(centres)[:, None] * np.exp2(-np.linspace(0.1, 52, rungs))
+        between = np.linspace(centres[:-1], centres[1:], rungs + 1)
+        ladder = np.exp2(_OCTAVES)
+        parts = (
+            centres,
+            between,
+            centres[:, None] - steps,
+            centres[:, None] + steps,
+            ladder,
+            -ladder,
+        )
+        grid = np.unique(np.concatenate([np.ravel(part) for part in parts]))
+        return grid[(self.lower <= grid) & (grid <= self.upper) & np.isfinite(grid)]
+
+    def _at(self, node: sp.Expr, x: Array, cell: np.ndarray | None = None) -> Scaled:
+        found = self.evaluator(node, Points(x.ravel(), cell=cell))
+        return Scaled(*(part.reshape(x.shape) for part in found))
+
+    def _zeros(self, node: sp.Expr, around: list[Candidate]) -> list[Candidate]:
+        if not self.structure.varies(node):
+            return []
+        grid = self._grid(around)
+        found = self._at(node, grid)
+        sure = (np.abs(found.mantissa) > 0) & (found.error < 0.5 + 0.01 * np.abs(found.exponent))
+        grid, signs = grid[sure], np.sign(found.mantissa[sure])
+        change = np.flatnonzero(np.diff(signs))
+        low, high = grid[change], grid[change + 1]
+        known = np.sort([0.0, *(candidate.x for candidate in around)])
+        new = np.searchsorted(known, low, "right") >= np.searchsorted(known, high)
+        if not new.any():
+            return []
+        roots = narrow(lambda x: self._at(node, x).sure_sign(), low[new], high[new])
+        return [Candidate(x, None, node) for x in roots]
+
+    def _levels(self, node: sp.Expr, step: sp.Expr, around: list[Candidate]) -> list[Candidate]:
+        """Where a part passes a multiple of the step. Of too many, those with the most mass."""
+        if self.structure.varies(step):
+            node, step = node / step, sp.S.One
+        size = self.evaluator.constant(step).floats()[0]
+        grid = self._grid(around)
+        turns = np.floor(self._at(node, grid).floats()[0] / size)
+        counts = np.nan_to_num(np.abs(np.diff(turns)), posinf=0).clip(0, MAX_REPEATS + 1)
+        order = np.flatnonzero(counts)
+        cut = counts.sum() > MAX_REPEATS
+        if cut:
+            logs = np.nan_to_num(self._at(self.formula, grid).logarithm(), nan=-np.inf)
+            order = order[np.argsort(-np.maximum(logs[1:], logs[:-1])[order], kind="stable")]
+            order = order[np.abs(turns[order]) < 2**40]
+        counts = np.diff(np.minimum(np.cumsum(counts[order]), MAX_REPEATS), prepend=0).astype(int)
+        gap = order.repeat(counts)
+        if not gap.size:
+            return []
+        place = ranks(counts)
+        multiples = np.minimum(turns[gap], turns[gap + 1]) + 1 + place
+        levels = multiples[:, None] * size
+
+        def sign(x: Array) -> Array:
+            return np.sign(self._at(node, x).floats()[0] - levels)
+
+        roots = narrow(sign, grid[gap], grid[gap + 1])
+        if cut:
+            self.cut_short.append(roots[-min(8, roots.size) :])
+        return [
+            Candidate(x, None, node, int(k) * step) for x, k in zip(roots, multiples, strict=True)
+        ]
+
+    def needed(self, x: Array) -> Mask:
+        """Which of many candidates to keep: not those in a stretch that is smooth or empty."""
+        there = self._at(self.formula, x, np.arange(x.size))
+        top = np.max(there.exponent, where=there.mantissa > 0, initial=-np.inf)
+        needed = np.ones(x.size, bool)
+        for span in (64, 8, 2):
+            for shift in (0, 1)[: 1 + (span == 2)]:
+                first = np.arange(shift, x.size - 2, span)
+                inside = np.minimum(first[:, None] + np.arange(span + 1), x.size - 1)
+                inside = inside[needed[inside[:, 1]] & (x[inside[:, -1]] > x[inside[:, 0]])]
+                if inside.size:
+                    plain = inside[self._plain(x, inside, there.take(inside), top)]
+                    inner = (plain > plain[:, :1]) & (plain < plain[:, -1:])
+                    needed[plain[inner]] = False
+        for last in self.cut_short:
+            if needed[np.searchsorted(x, last).clip(0, x.size - 1)].sum() > 2:
+                raise Crowded(last[-1])
+        return needed
+
+    def _plain(self, x: Array, inside: np.ndarray, there: Scaled, top: float) -> Mask:
+        """Whether one polynomial fits the density over each row of candidates, and at them."""
+        rule = chebyshev.rule(_WINDOW_NODES)
+        low, width = x[inside[:, :1]], x[inside[:, -1:]] - x[inside[:, :1]]
+        nodes = low + width * rule.shares
+        cell = np.searchsorted(x, nodes) + np.searchsorted(x, nodes, "right")
+        found = self._at(self.formula, nodes, cell.ravel())
+        both = Scaled(*map(np.hstack, zip(found, there, strict=True)))
+        unit = both.exponent.max(axis=1, keepdims=True)
+        values, bounds = both._replace(exponent=both.exponent - unit).floats()
+        series = values[:, :_WINDOW_NODES] @ rule.series
+        fitted = chebyshev.values(series, 2 * (x[inside] - low) / width - 1)
+        miss = np.abs(fitted - values[:, _WINDOW_NODES:]).max(axis=1) + chebyshev.misfit(series)
+        noise = bounds.max(axis=1) + 32 * scaled.EPSILON * np.abs(low / width)[:, 0]
+        third = _WINDOW_NODES // 3
+        level = np.minimum(
+            values[:, :third].max(axis=1), values[:, 2 * third : 3 * third].max(axis=1)
+        )
+        smooth = (miss < 1e-14 + np.minimum(4 * noise, 1e-10)) & (level > 1e-3)
+        empty = (unit[:, 0] < top - 1200) | (unit[:, 0] == -np.inf)
+        return (smooth | empty) & ~(both.mantissa < 0).any(axis=1)
+
+    def polished(self, candidate: Candidate) -> Fraction:
+        """The break point to the full precision of an anchor, by the secant method."""
+        if candidate.exact is not None:
+            return candidate.exact
+        mp = context()
+        with mp.workdps(ANCHOR_DIGITS + 10):
+
+            def residual(x: Any) -> Any:
+                walk = Precise({**self.evaluator.values, self.structure.variable: x})
+                return walk(candidate.part) - walk(candidate.level)
+
+            start = mp.mpf(candidate.x)
+            x, step, value = start, start * 2.0**-60, residual(start)
+            for _ in range(100):
+                if not value or abs(step) <= abs(x) * 10.0**-ANCHOR_DIGITS:
+                    break
+                x, before = x + step, value
+                value = residual(x)
+                if value == before or not abs(x - start) <= 1e-3 * abs(start) or value.imag:
+                    x = start
+                    break
+                step *= value / (before - value)
+            return as_fraction(x) or Fraction(candidate.x)

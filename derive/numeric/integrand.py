@@ -1,0 +1,99 @@
+"""A density on the arms that its break points mark out, as the quadrature sees it."""
+
+from fractions import Fraction
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from derive.arithmetic.precise import context
+from derive.numeric.evaluator import ANCHOR_DIGITS, WIDE, Evaluator, Points, split
+from derive.numeric.walk import from_precise
+from samplers.arms import Arms
+from samplers.law import Array
+from samplers.scaled import UNKNOWN, Scaled
+
+End = Fraction | float  # a float is infinite
+
+_CLOSEST_BITS = 3 * ANCHOR_DIGITS - 40  # nearer than this, the anchor itself is not known well
+# Evaluations of one part of the formula that a law may cost: a few seconds of each.
+_QUICK_WORK = 40_000_000
+_EXACT_WORK = 300_000
+
+
+class Invalid(ArithmeticError):
+    """The formula is negative, or not real, at the point `at`."""
+
+    def __init__(self, at: Any, value: Any) -> None:
+        self.at, self.value = at, value
+
+
+class Integrand:
+    """`sign * kernel` between the first and the last of the points, anchored at all of them."""
+
+    def __init__(self, evaluator: Evaluator, kernel: sp.Expr, points: list[End]) -> None:
+        self.evaluator, self.kernel = evaluator, kernel
+        self._arms = [arm for ends in pairwise(points) for arm in _arms_between(*ends)]
+        anchors, lengths, outward = zip(*self._arms, strict=True)
+        nearest, residue = np.array([split(anchor) for anchor in anchors]).T
+        self.arms = Arms(nearest, residue, np.array(lengths, float), np.array(outward))
+        size = evaluator.structure.size(kernel)
+        quick = _QUICK_WORK // min(max(size, 16), 10 * WIDE) + 1000 * len(anchors)
+        self.limits = quick, _EXACT_WORK // max(size, 10)
+
+    def __call__(self, arm: np.ndarray, depth: Array, further: Array, exact: bool) -> Scaled:
+        arm, depth = np.broadcast_to(arm, further.shape), np.broadcast_to(depth, further.shape)
+        arm, depth, shape, further = arm.ravel(), depth.ravel(), further.shape, further.ravel()
+        if exact:
+            found = UNKNOWN.filled(arm.size)
+            for index, place in enumerate(zip(arm, depth, further, strict=True)):
+                found.put(index, self._exact(*place))
+        else:
+            distance = self.arms.distance(arm, depth, further)
+            points = Points(self.arms.anchor[arm], self.arms.residue[arm], distance, arm)
+            found = self.evaluator(self.kernel, points)
+            self._examine(found, arm, depth + further)
+        return Scaled(*(part.reshape(shape) for part in found))
+
+    def _examine(self, found: Scaled, arm: np.ndarray, depth: Array) -> None:
+        """Take a closer look where floats say that the formula is negative or not real."""
+        suspect = (found.mantissa < 0) | (np.isnan(found.mantissa) & (depth < 8))
+        index = np.flatnonzero(suspect)
+        # The middle of an arm makes a plainer witness than its ends.
+        index = index[np.argsort(np.abs(depth[index] - 1) + np.isnan(found.mantissa[index]))]
+        for chosen in index[np.unique(arm[index], return_index=True)[1]][:8]:
+            self._exact(arm[chosen], depth[chosen], 0.0)
+        found.put(found.mantissa < 0, UNKNOWN)
+
+    def _exact(self, arm: int, depth: float, further: float) -> Scaled:
+        anchor, length, outward = self._arms[arm]
+        mp = context()
+        with mp.workprec(100):
+            depth = mp.mpf(depth) + further
+            distance = as_mpf(length) * mp.mpf(2) ** (depth if outward else -depth)
+        gap = max(mp.mag(float(anchor)) - mp.mag(distance), 0) if anchor else 0
+        if gap > _CLOSEST_BITS:
+            return UNKNOWN
+        with mp.workprec(gap + 100):
+            x = as_mpf(anchor) + distance
+        stepped = self.kernel.has(sp.Piecewise, sp.floor, sp.ceiling)
+        value = self.evaluator.precise(self.kernel, x, 17 + stepped * gap // 3)
+        if value.imag or value < 0:
+            raise Invalid(x, value)
+        return from_precise(value)
+
+
+def as_mpf(number: Fraction) -> Any:
+    """At the precision of this thread's context."""
+    return context().mpf(number.numerator) / number.denominator
+
+
+def _arms_between(left: End, right: End) -> list[tuple[Fraction, Fraction, bool]]:
+    """Each as (anchor, length, outward). Zero is a break point, so one end at least is finite."""
+    if isinstance(left, Fraction) and isinstance(right, Fraction):
+        half = (right - left) / 2
+        return [(left, half, False), (right, -half, False)]
+    anchor, side = (left, 1) if isinstance(left, Fraction) else (Fraction(right), -1)
+    length = side * Fraction(abs(float(anchor)) or 1)
+    return [(anchor, length, False), (anchor, length, True)][::side]

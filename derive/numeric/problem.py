@@ -1,0 +1,61 @@
+"""One density at one set of values: its break points, its quadrature, its table and their check."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from derive.numeric.breaks import break_points
+from derive.numeric.evaluator import Evaluator
+from derive.numeric.integrand import End, Integrand
+from derive.numeric.law import NumericLaw
+from samplers.audit import audit
+from samplers.quadrature import survey
+from samplers.tabulated import Tabulated
+
+_FINEST = 1e-13  # asking the quadrature for more would only chase rounding
+
+
+class NoMass(ArithmeticError):
+    """The formula is zero all over the support."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The formula is `kernel * exp(log_factor)`."""
+
+    evaluator: Evaluator
+    kernel: sp.Expr
+    log_factor: float
+    lower: End
+    upper: End
+
+    def break_points(self) -> list[Fraction]:
+        return break_points(self.evaluator, self.kernel, self.lower, self.upper)
+
+    def is_valid_at(self, x: Any) -> bool:
+        value = self.evaluator.precise(self.kernel, x)
+        return not (value.imag or value < 0)
+
+    def law(self, tolerance: float) -> NumericLaw:
+        """The checked law. What stands in its way is raised as an `ArithmeticError`."""
+        points = self.break_points()
+        integrand = Integrand(self.evaluator, self.kernel, [self.lower, *points, self.upper])
+        found = survey(integrand, integrand.arms, max(tolerance, _FINEST))
+        if not found.panels.arm.size:
+            raise NoMass
+        table = Tabulated(found, max(tolerance, _FINEST))
+        return NumericLaw(
+            lower=np.array(float(self.lower)),
+            upper=np.array(float(self.upper)),
+            error=audit(integrand, found, table, tolerance),
+            log_mass=table.log_mass + self.log_factor,
+            break_points=tuple(map(float, points)),
+            panels=found.panels.arm.size,
+            table=table,
+            kernel=self.kernel,
+            variable=self.evaluator.structure.variable,
+            values=self.evaluator.values,
+        )

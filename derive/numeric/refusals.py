@@ -1,0 +1,182 @@
+"""Why a formula is no density, or cannot be inverted: the cause, a witness, and what to try."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+from itertools import groupby, islice, pairwise
+from typing import Any
+
+import mpmath
+import sympy as sp
+
+from derive.arithmetic.precise import context, precise
+from derive.density import Density
+from derive.errors import Cause, Error
+from derive.numeric.breaks import Crowded
+from derive.numeric.evaluator import ANCHOR_DIGITS, Evaluator, as_fraction
+from derive.numeric.integrand import End, Invalid, as_mpf
+from derive.numeric.law import NumericLaw
+from derive.numeric.problem import NoMass, Problem
+from samplers.quadrature import Diverges, Inaccurate
+
+_ROUNDED = Fraction(1, 2**50)  # how far an end may be from the number that it stands for
+_SUGGESTIONS_TRIED = 4
+
+
+def checked_ends(density: Density, values: Mapping[sp.Symbol, float]) -> tuple[End, End]:
+    ends: list[End] = []
+    for written in (density.lower, density.upper):
+        value = precise(written, values, ANCHOR_DIGITS)
+        if value.imag or mpmath.isnan(value):
+            message = f"The end {written} of the support is not a real number{_given(values)}."
+            raise Error("parameter" if values else "complex", message)
+        exact = as_fraction(value)
+        if exact is None and mpmath.isfinite(value):
+            raise Error("limit", f"The end {written} is beyond the range of floats. Rescale it.")
+        ends.append(float(value) if exact is None else exact)
+    lower, upper = ends
+    if not lower < upper:
+        hint = "Give the lower end first." if lower > upper else "Its ends must differ."
+        raise Error(
+            "empty-support", f"The support {_range(*ends)} is empty{_given(values)}. {hint}"
+        )
+    return lower, upper
+
+
+def checked_factor(factors: list[sp.Expr], evaluator: Evaluator) -> tuple[float, float]:
+    """The sign and the logarithm of the formula's constant factor."""
+    factor = sp.Mul(*factors, evaluate=False)
+    found, given = evaluator.constant(factor), _given(evaluator.values)
+    if found.mantissa == 0:
+        raise Error("zero", f"The formula is zero everywhere{given}, so it has no mass.")
+    if math.isfinite(found.logarithm()):
+        return found.mantissa, float(found.logarithm())
+    if precise(factor, evaluator.values).imag:
+        raise Error("complex", f"The factor {factor} is not a real number{given}.")
+    raise Error(
+        "parameter" if given else "diverges",
+        f"The factor {factor} has no finite value{given}. Leave it out: it is not needed.",
+    )
+
+
+def solved(problem: Problem, tolerance: float) -> NumericLaw:
+    """The problem's law, or the `Error` that says what stands in its way."""
+    name, given = problem.evaluator.structure.variable, _given(problem.evaluator.values)
+    cause: Cause
+    try:
+        return problem.law(tolerance)
+    except Invalid as fault:
+        if trimmed := _trimmed(problem, fault.at):
+            return solved(trimmed, tolerance)
+        cause = "complex" if fault.value.imag else "negative"
+        what = "not a real number" if fault.value.imag else "negative"
+        message = f"The formula is {what} at {name} = {_witness(problem, fault.at)}{given}."
+    except Diverges as fault:
+        cause, side = "diverges", "" if math.isinf(fault.at) else "+" if fault.side > 0 else "-"
+        message = f"The integral diverges as {name} -> {_number(fault.at)}{side}{given}."
+    except NoMass:
+        cause = "zero"
+        message = f"The formula is zero all over {_range(problem.lower, problem.upper)}{given}."
+    except Inaccurate as fault:
+        raise Error("accuracy", _shortfall(fault, tolerance, f"{name}", given)) from None
+    except Crowded as fault:
+        raise Error(
+            "limit",
+            f"The formula has thousands of kinks, jumps or peaks that carry mass{given}, near "
+            f"{name} = {fault.args[0]:.6g} for one. Try a shorter support.",
+        ) from None
+    raise Error(cause, f"{message} {_advice(problem, cause)}")
+
+
+def _shortfall(fault: Inaccurate, tolerance: float, name: str, given: str) -> str:
+    start = f"The tolerance of {tolerance:g} cannot be met near {name} = {fault.at:.6g}{given}"
+    if not fault.error < 1e-3:
+        return f"{start}: the formula cannot be integrated there. Try a support without that part."
+    reachable = 10.0 ** math.ceil(math.log10(2 * fault.error))
+    return f"{start}: the error is {fault.error:.1e}. Pass tolerance={reachable:g} to accept it."
+
+
+def _trimmed(problem: Problem, at: Any) -> Problem | None:
+    """The problem without a sliver at one end, if it is invalid only because that was rounded."""
+    for side, end, inward in (("lower", problem.lower, 1), ("upper", problem.upper, -1)):
+        bad = as_fraction(at)
+        if isinstance(end, float) or bad is None or abs(bad - end) > _ROUNDED * abs(end):
+            continue
+        good = end + inward * 2 * _ROUNDED * abs(end)
+        with context().workdps(ANCHOR_DIGITS + 10):
+            if not problem.lower < good < problem.upper or not problem.is_valid_at(as_mpf(good)):
+                continue
+            while abs(good - bad) * 10**ANCHOR_DIGITS > abs(end):
+                middle = (good + bad) / 2
+                good, bad = (middle, bad) if problem.is_valid_at(as_mpf(middle)) else (good, middle)
+        return replace(problem, **{side: good})
+    return None
+
+
+def _witness(problem: Problem, at: Any) -> str:
+    """The point, in as few digits as keep it a witness."""
+    for digits in range(1, 200):
+        text = mpmath.nstr(at, digits, min_fixed=-5, max_fixed=16)
+        if abs(mpmath.mag(at)) > 1100:
+            break
+        inside = problem.lower < Fraction(text) < problem.upper
+        if inside and not problem.is_valid_at(sp.Rational(text)):
+            break
+    return text.removesuffix(".0")
+
+
+def _advice(problem: Problem, cause: Cause) -> str:
+    with suppress(ArithmeticError):
+        for lower, upper in islice(_other_supports(problem, cause), _SUGGESTIONS_TRIED):
+            with suppress(ArithmeticError):
+                replace(problem, lower=lower, upper=upper).law(1e-6)
+                return f"It is a density on {_range(lower, upper)}: did you mean that support?"
+    return "Check the formula, its parameters and its support."
+
+
+def _other_supports(problem: Problem, cause: Cause) -> Iterator[tuple[End, End]]:
+    """Stretches between break points on which the formula is positive, the likeliest first."""
+    if cause == "zero":
+        problem = replace(problem, lower=-math.inf, upper=math.inf)
+    stretches = list(pairwise([problem.lower, *problem.break_points(), problem.upper]))
+
+    def positive(stretch: tuple[End, End]) -> bool:
+        left, right = map(float, stretch)
+        inside = (
+            -2 * abs(right) - 1 if math.isinf(left) else min((left + right) / 2, 2 * abs(left) + 1)
+        )
+        value = problem.evaluator.precise(problem.kernel, inside)
+        return not value.imag and value > 0
+
+    runs = [list(run) for keep, run in groupby(stretches[:200], positive) if keep]
+    whole = [(run[0][0], run[-1][1]) for run in runs]
+    cuts = [(ends, cut) for run, ends in zip(runs, whole, strict=True) for cut, _ in run[1:]]
+    parts = [part for (left, right), cut in cuts for part in ((cut, right), (left, cut))]
+    for supports in (whole, parts):
+        for ends in sorted(supports, key=lambda ends: (max(ends[0], -ends[1], 0), -ends[1])):
+            if ends != (problem.lower, problem.upper):
+                yield ends
+
+
+def _given(values: Mapping[sp.Symbol, float]) -> str:
+    listed = ", ".join(f"{name} = {value:.15g}" for name, value in values.items())
+    return f" when {listed}" if values else ""
+
+
+def _range(lower: End, upper: End) -> str:
+    return f"({_number(lower)}, {_number(upper)})"
+
+
+def _number(value: End) -> str:
+    """As a user would type it: 2, 1/3, 3*pi/2, oo."""
+    if math.isinf(value):
+        return "oo" if value > 0 else "-oo"
+    if float(f"{float(value):.6g}") == float(value):
+        return f"{float(value):.6g}"
+    for unit in (sp.S.One, sp.pi):
+        ratio = Fraction(float(value) / float(unit)).limit_denominator(100)
+        if abs(value) < 1e6 and math.isclose(ratio * float(unit), value, rel_tol=1e-15):
+            return str(sp.Rational(ratio) * unit)
+    return repr(float(value))
