@@ -1,7 +1,7 @@
 """The result of every starting point: what was found, the steps to it, and the ways to use it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import sympy as sp
@@ -13,6 +13,8 @@ from derive.values import Parameterised, read_values
 
 if TYPE_CHECKING:
     from derive.sampler import Sampler
+
+_FORMULAS = ("variable", "support", "u", "parameters", "conditions", "pdf", "cdf", "quantile")
 
 
 class Recipe(Parameterised, Protocol):
@@ -55,6 +57,20 @@ class Derivation:
         from derive.code import emit
 
         return emit(self, language, values or {}, name=name, dtype=dtype, tolerance=tolerance)
+
+    def in_symbols(self, originals: Mapping[sp.Symbol, sp.Symbol]) -> "Derivation":
+        """With its formulas in the caller's own symbols, or else in plain ones, ready for `subs`."""
+
+        def public(value: Any) -> Any:
+            if isinstance(value, tuple):
+                return tuple(map(public, value))
+            if value is None:
+                return None
+            return value.xreplace(
+                {s: originals.get(s, sp.Symbol(s.name)) for s in value.free_symbols}
+            )
+
+        return replace(self, **{name: public(getattr(self, name)) for name in _FORMULAS})
 
     def text(self, width: int | None = None) -> str:
         """The steps in two-dimensional maths, no wider than `width` or the terminal."""

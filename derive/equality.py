@@ -15,6 +15,7 @@ from derive.region import Point, Region
 Ranges = Mapping[sp.Symbol, tuple[sp.Expr, sp.Expr]]
 
 DIGITS = 20
+_MAX_PROOF_SIZE = 45
 _FRACTIONS = (0.3, 0.73, 0.11, 0.57, 0.94, 0.42, 0.02, 0.84, 0.21, 0.66, 0.995)
 
 
@@ -51,9 +52,14 @@ def trial_points(region: Region, ranges: Ranges, count: int = 8) -> list[Point]:
     return points
 
 
-def compare(left: sp.Expr, right: sp.Expr, points: Iterable[Point]) -> Comparison:
-    """Proved if the difference cancels as written; otherwise judged at the points, to 20 digits."""
-    if left - right == 0:
+def compare(
+    left: sp.Expr, right: sp.Expr, points: Iterable[Mapping[sp.Symbol, Any]], prove: bool = False
+) -> Comparison:
+    """Judged at the points, to 20 digits, unless the difference cancels.
+
+    With `prove`, a short difference is multiplied out to see whether it does.
+    """
+    if left - right == 0 or (prove and _cancels(left - right)):
         return Comparison(True, proved=True)
     equal = None
     for point in points:
@@ -61,6 +67,13 @@ def compare(left: sp.Expr, right: sp.Expr, points: Iterable[Point]) -> Compariso
         if not (mpmath.isfinite(first) and mpmath.isfinite(second)):
             continue
         if abs(first - second) > 10.0**-DIGITS * max(abs(first), abs(second), mpmath.mpf("1e-600")):
-            return Comparison(False, at=point, left=first, right=second)
+            return Comparison(False, at=dict(point), left=first, right=second)
         equal = True
     return Comparison(equal)
+
+
+def _cancels(difference: sp.Expr) -> bool:
+    large = any(p.exp.is_Number and abs(p.exp) > 6 for p in difference.atoms(sp.Pow))
+    if large or sp.count_ops(difference) > _MAX_PROOF_SIZE:
+        return False
+    return bool(sp.expand(sp.numer(sp.together(difference))) == 0)

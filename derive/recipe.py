@@ -1,12 +1,20 @@
 """How a derivation from a density turns values of its parameters into a sampler."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
+import numpy as np
 import sympy as sp
 
+from derive.arithmetic.floats import evaluate
 from derive.density import Density, Values
-from derive.numeric import numeric_law
+from derive.errors import Error
+from derive.numeric.inversion import Inverter
+from derive.region import Point
 from derive.sampler import Sampler
+from derive.stable.forms import Forms
+from derive.stable.law import ClosedLaw
+from derive.values import first_broken, shape_of
 from samplers.law import Law
 
 
@@ -14,20 +22,86 @@ from samplers.law import Law
 class DensityRecipe:
     density: Density
     tolerance: float
-    forms: None = None
+    forms: Forms | None = None
     normal: tuple[sp.Expr, sp.Expr] | None = None  # the mean and deviation, for Box-Muller
-    optional: tuple[sp.Symbol, ...] = ()
+    defaults: Point = field(default_factory=dict)  # for the parameters that normalising cancels
+    found: tuple[sp.Basic, ...] = ()  # the conditions that the derivation needed
+    fixed: Law | None = None  # the numeric law, if there are no parameters
 
     @property
     def parameters(self) -> tuple[sp.Symbol, ...]:
         return self.density.parameters
 
     @property
+    def optional(self) -> tuple[sp.Symbol, ...]:
+        return tuple(self.defaults)
+
+    @property
     def assumed(self) -> tuple[sp.Basic, ...]:
         return self.density.assumed
 
-    def law(self, values: Values) -> Law:
-        return numeric_law(self.density, values, self.tolerance)
-
     def sampler(self, values: Values) -> Sampler:
-        return Sampler(self.law(values), tolerance=self.tolerance)
+        law, normal = self.law(values), None
+        if self.normal:
+            mean, deviation = (evaluate(part, self._filled(values)) for part in self.normal)
+            normal = np.broadcast_to(mean, law.shape), np.broadcast_to(abs(deviation), law.shape)
+        return Sampler(
+            law, tolerance=self.tolerance, normal=normal, variable=self.density.variable.name
+        )
+
+    def law(self, values: Values) -> Law:
+        """The closed form where it holds and passes its audit, else numeric inversion."""
+        if 0 in shape_of(values):
+            raise Error("parameter", "An array of values is empty. Give at least one value.")
+        if self.forms is not None:
+            closed = ClosedLaw(
+                self.forms, self._filled(values), self.tolerance, _Numeric(self, set(values))
+            )
+            if closed.holds.any() and closed.audit():
+                closed.require_density()
+                return closed
+        return self.numeric(values)
+
+    def numeric(self, values: Values) -> Law:
+        if self.fixed is not None:
+            return self.fixed
+        missing = self.defaults.keys() - values.keys()
+        inverter = Inverter(self._without(missing)) if missing else self._inverter
+        try:
+            return inverter.law(values, self.tolerance)
+        except Error as error:
+            broken = first_broken(self.found, values)
+            if broken and error.cause != "accuracy":
+                raise Error(error.cause, f"{broken} {error}") from None
+            raise
+
+    @cached_property
+    def _inverter(self) -> Inverter:
+        return Inverter(self.density)
+
+    def _filled(self, values: Values) -> Values:
+        return {**{name: np.array(value) for name, value in self.defaults.items()}, **values}
+
+    def _without(self, names: set[sp.Symbol]) -> Density:
+        """The density less the constant factors that hold these names."""
+        factors = sp.Mul.make_args(self.density.formula)
+        dropped = sp.Mul(
+            *(f for f in factors if f.has(*names) and not f.has(self.density.variable))
+        )
+        point = {name: self.defaults.get(name, 1.5) for name in dropped.free_symbols}
+        sign = -1 if evaluate(dropped, point) < 0 else 1
+        rest = (sign * self.density.formula / dropped).xreplace(
+            {name: sp.Rational(self.defaults[name]) for name in names}
+        )
+        return replace(self.density, formula=rest, assumed=())
+
+
+@dataclass(frozen=True)
+class _Numeric:
+    """The way from a closed law to the numeric one. Unlike a closure, it pickles."""
+
+    recipe: DensityRecipe
+    given: set[sp.Symbol]
+
+    def __call__(self, values: Values) -> Law:
+        return self.recipe.numeric({name: values[name] for name in self.given})

@@ -8,10 +8,9 @@ import sympy as sp
 from numpy.typing import NDArray
 
 from derive.arithmetic.floats import evaluate
-from samplers.law import Array
+from samplers.law import Array, Mask
 
 Point = dict[sp.Symbol, float]
-Mask = NDArray[np.bool_]
 
 _CLOUD_SIZE = 3000
 _REPAIR_ROUNDS = 6
@@ -84,7 +83,7 @@ def _spread(rng: np.random.Generator, size: int) -> Array:
     extreme = rng.random(size) < wildness - 0.6
     tiny = 10 ** rng.uniform(-8, -2, size)
     magnitude = np.where(
-        extreme, rng.choice([0, 1], size) + rng.choice([-1, 1], size) * tiny, magnitude
+        extreme, rng.permuted([tiny, 1 - tiny, 1 + tiny, 1 / tiny], axis=0)[0], magnitude
     )
     signs = np.where(rng.random(size) < np.clip(4 * (wildness - 0.1), 0, 0.4), -1, 1)
     # Ordinary values have few digits, so that a counterexample is easy to read.

@@ -50,6 +50,17 @@ def _raised(base: Any, exponent: Any, written: sp.Expr) -> Any:
     return 1 / base if written is sp.S.NegativeOne else base**exponent
 
 
+def _reachable(node: sp.Piecewise, walk: Walk) -> list[tuple[sp.Expr, sp.Basic]]:
+    """The branches that some point takes, last first. The others are never computed."""
+    branches = []
+    for value, condition in node.args:
+        if np.any(holds := walk(condition)) or not np.size(holds):
+            branches.append((value, condition))
+        if np.all(holds):
+            break
+    return branches[::-1] or node.args[-1:]
+
+
 class Floats(Walk):
     def constant(self, node: sp.Expr) -> Any:
         return _nearest(node)
@@ -68,7 +79,7 @@ class Floats(Walk):
 
     def choose(self, node: sp.Piecewise) -> Any:
         result = np.nan
-        for value, condition in reversed(node.args):
+        for value, condition in _reachable(node, self):
             result = np.where(self(condition), self(value), result)
         return result
 
@@ -144,7 +155,7 @@ class Bounded(Walk):
 
     def choose(self, node: sp.Piecewise) -> Any:
         result, error = np.nan, np.nan
-        for branch, condition in reversed(node.args):
+        for branch, condition in _reachable(node, self):
             taken, (value, its_error) = self(condition), self(branch)
             result, error = np.where(taken, value, result), np.where(taken, its_error, error)
         return result, error

@@ -64,6 +64,12 @@ def precise(source: Computable, values: Mapping[sp.Symbol, Any], digits: int = 2
         bits = min(max(bits * 3 // 2, min(needed + _GUARD_BITS, 4 * bits)), MAX_BITS + wanted)
 
 
+def at_precision(source: Computable, values: Mapping[sp.Symbol, Any], bits: int) -> Any:
+    """As `precise`, but computed once with this many bits, however many of them survive."""
+    with context().workprec(bits):
+        return _shared(Precise(values).run(source), bits // 2)
+
+
 def _shared(value: Any, bits: int) -> Any:
     """The number in mpmath's usual types, without an imaginary part that is only rounding."""
     if abs(value.imag) > abs(value.real) * 0.5**bits:

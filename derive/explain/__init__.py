@@ -1,0 +1,1 @@
+"""Telling a verified solution as the steps that a textbook would print."""

@@ -1,0 +1,1 @@
+"""The form that is computed: the textbook formula, rewritten so that no digits cancel."""

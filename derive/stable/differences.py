@@ -1,0 +1,71 @@
+"""g(y) - g(y₀) without subtracting, given d = y - y₀ to full relative precision.
+
+These are the divided differences of Kahan and Fateman. They are what turns 1 - exp(-x) into
+-expm1(-x), and the quadratic formula into the one that does not cancel.
+"""
+
+from collections.abc import Iterator
+
+import sympy as sp
+from sympy.codegen.cfunctions import expm1, log1p
+
+from derive.stable.identities import Stabilise, below, call, either
+from derive.stable.trial import Group
+
+
+def of_logarithm(y: sp.Expr, y0: sp.Expr, d: sp.Expr, s: Stabilise) -> Iterator[sp.Expr]:
+    near, ratio = call(log1p, d / s(y0)), s(y) / s(y0)
+    yield near
+    yield -call(log1p, -d / s(y))
+    yield either(call(sp.log, ratio), below(ratio, sp.S.Half), near)
+
+
+def of_power(node: sp.Pow, y0: sp.Expr, d: sp.Expr, s: Stabilise) -> Iterator[sp.Expr]:
+    y, a = node.args
+    if a == sp.S.Half:
+        yield d / Group(s(node) + s(sp.sqrt(y0)))
+    elif a == 2:
+        yield d * s(y + y0)
+    elif a in (-1, -2):
+        yield -d * s(y + y0) ** (-1 - a) * s(node) * s(y0**a)
+    else:
+        for logarithm in of_logarithm(y, y0, d, s):
+            yield s(y0**a) * call(expm1, s(a) * logarithm)
+
+
+def of_function(node: sp.Expr, y0: sp.Expr, d: sp.Expr, s: Stabilise) -> Iterator[sp.Expr]:
+    y, middle = node.args[0], y0 + Group(d) / 2
+
+    def at_middle(function: type) -> sp.Expr:
+        value = function(middle)  # SymPy takes out a multiple of π/2 exactly
+        return value if not value.has(middle) else call(function, Group(s(y0) + Group(d) / 2))
+
+    if isinstance(node, sp.exp):
+        yield s(sp.exp(y0)) * call(expm1, d)
+        yield -s(node) * call(expm1, -d)
+    elif isinstance(node, sp.log):
+        yield from of_logarithm(y, y0, d, s)
+    elif isinstance(node, sp.sin):
+        yield 2 * at_middle(sp.cos) * call(sp.sin, d / 2)
+    elif isinstance(node, sp.cos):
+        yield -2 * at_middle(sp.sin) * call(sp.sin, d / 2)
+    elif isinstance(node, sp.tan):
+        yield call(sp.sin, d) / (s(sp.cos(y)) * s(sp.cos(y0)))
+    elif isinstance(node, sp.cot):
+        yield -call(sp.sin, d) / (s(sp.sin(y)) * s(sp.sin(y0)))
+    elif isinstance(node, sp.sinh):
+        yield 2 * at_middle(sp.cosh) * call(sp.sinh, d / 2)
+    elif isinstance(node, sp.cosh):
+        yield 2 * at_middle(sp.sinh) * call(sp.sinh, d / 2)
+    elif isinstance(node, sp.tanh):
+        yield call(sp.sinh, d) / (s(sp.cosh(y)) * s(sp.cosh(y0)))
+    elif isinstance(node, sp.atan):
+        yield call(sp.atan2, d, s(1 + y * y0))
+    elif isinstance(node, sp.atanh):
+        yield call(sp.atanh, d / s(1 - y * y0))
+    elif isinstance(node, sp.asin | sp.acos):
+        cosines = Group(sp.sqrt(s(1 - y) * s(1 + y)) + s(sp.sqrt(1 - y0**2)))
+        yield (2 if isinstance(node, sp.asin) else -2) * call(sp.atan2, d, cosines)
+    elif isinstance(node, sp.asinh | sp.acosh):
+        one = 1 if isinstance(node, sp.asinh) else -1
+        yield 2 * call(sp.atanh, d / Group(s(sp.sqrt(y**2 + one)) + s(sp.sqrt(y0**2 + one))))

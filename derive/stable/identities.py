@@ -1,0 +1,205 @@
+"""Other ways to write a node. Each is an identity; which is best is left to measurement.
+
+`s` turns an expression into its own stable form.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import combinations, permutations
+
+import sympy as sp
+from sympy.codegen.cfunctions import expm1, hypot, log1p
+
+from derive.arithmetic import special as sf
+from derive.symbolic.tidy import outline, size
+
+Stabilise = Callable[[sp.Expr], sp.Expr]
+Forms = Iterator[sp.Expr]
+
+_HALF = sp.S.Half
+_MAX_FACTORED_SIZE = 50
+
+
+def call(function: type, *arguments: sp.Expr) -> sp.Expr:
+    return function(*arguments, evaluate=False)
+
+
+def either(first: sp.Expr, condition: sp.Basic, otherwise: sp.Expr) -> sp.Expr:
+    return sp.Piecewise((first, condition), (otherwise, True), evaluate=False)
+
+
+def below(left: sp.Expr, right: sp.Expr) -> sp.Basic:
+    return sp.Lt(left, right, evaluate=False)
+
+
+def of_sum(total: sp.Add, s: Stabilise) -> Forms:
+    """Ways round the cancellation of terms."""
+    yield from _complemented(total, s)
+    skeleton, parts = outline(total)
+    if size(skeleton) < _MAX_FACTORED_SIZE:
+        factored = sp.factor(skeleton)
+        if not factored.is_Add or size(factored) < size(skeleton):
+            yield s(factored.xreplace(parts))
+    for first, second in combinations(total.args, 2) if len(total.args) < 5 else ():
+        rest = total - first - second
+        for pair in _of_pair(first, second, s):
+            yield pair + s(rest) if rest != 0 else pair
+    for term in total.args:
+        if any(f.is_Pow and f.exp == _HALF for f in sp.Mul.make_args(term)):  # by the conjugate
+            other = total - term
+            squares, squared = outline(term**2 - other**2)
+            if size(squares) < _MAX_FACTORED_SIZE:
+                yield s(sp.factor(squares).xreplace(squared)) / s(term - other)
+
+
+_COMPLEMENTS: dict[type, tuple[Callable[..., sp.Expr], ...]] = {
+    sp.erf: (lambda x: 1 - call(sp.erfc, x), lambda x: call(sp.erfc, -x) - 1),
+    sf.gammainc: (lambda a, x: 1 - sf.gammaincc(a, x),),
+    sf.betainc: (lambda a, b, x: 1 - sf.betainc(b, a, 1 - x),),
+    sf.betaincinv: (lambda a, b, p: 1 - sf.betaincinv(b, a, 1 - p),),
+    sp.cos: (lambda x: 1 - 2 * sp.sin(x / 2) ** 2, lambda x: 2 * sp.cos(x / 2) ** 2 - 1),
+    sp.cosh: (lambda x: 1 + 2 * sp.sinh(x / 2) ** 2,),
+    sp.tanh: (lambda x: 1 - 2 / (sp.exp(2 * x) + 1), lambda x: 2 / (sp.exp(-2 * x) + 1) - 1),
+    sp.atan: (
+        lambda x: sp.pi / 2 - call(sp.atan2, sp.S.One, x),
+        lambda x: call(sp.atan2, sp.S.One, -x) - sp.pi / 2,
+    ),
+    sp.asin: (lambda x: sp.pi / 2 - sp.acos(x), lambda x: call(sp.acos, -x) - sp.pi / 2),
+}
+
+
+def _complemented(total: sp.Add, s: Stabilise) -> Forms:
+    """With a bounded function measured from its bound, as 1 - erf x = erfc x."""
+    skeleton, parts = outline(total)
+    for function, complements in _COMPLEMENTS.items():
+        chosen = {name: part for name, part in parts.items() if type(part) is function}
+        for complement in complements if chosen else ():
+            swapped = {name: complement(*part.args) for name, part in chosen.items()}
+            inner, names = outline(skeleton.xreplace(parts | swapped))
+            if size(inner) < _MAX_FACTORED_SIZE:
+                yield s(sp.expand(inner).xreplace(names))
+
+
+def _of_pair(first: sp.Expr, second: sp.Expr, s: Stabilise) -> Forms:
+    """first + second, where they may be nearly opposite."""
+    for one, other in permutations((first, second)):
+        ratio = -one / other
+        factors = sp.Mul.make_args(ratio)
+        if all(isinstance(f, sp.exp) or (f.is_Pow and not f.exp.is_Integer) for f in factors):
+            exponent = sp.factor_terms(sp.Add(*(_logarithm(f) for f in factors)))
+            yield -s(other) * call(expm1, s(exponent))
+    (a, f), (b, g) = (_split(term) for term in (first, second))
+    if type(f) is type(g) and abs(a / b) == 1:
+        x, y = (f.args[0], g.args[0]) if f.args else (0, 0)
+        if isinstance(f, sp.atan):
+            y *= -a / b
+            yield s(a) * call(sp.atan2, s(sp.together(x - y)), s(1 + x * y))
+        if isinstance(f, sp.log):
+            yield s(a) * s(sp.log(x * y ** (a / b), evaluate=False))
+
+
+def _logarithm(factor: sp.Expr) -> sp.Expr:
+    return factor.exp if isinstance(factor, sp.exp) else factor.exp * call(sp.log, factor.base)
+
+
+def _split(term: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    """(the rest, its one logarithm or arctangent)."""
+    inner = next((f for f in sp.Mul.make_args(term) if isinstance(f, sp.atan | sp.log)), sp.S.One)
+    return term / inner, inner
+
+
+def of_function(node: sp.Expr, s: Stabilise) -> Forms:
+    """Ways to keep the digits that an argument near 1, or an overflow inside, would lose."""
+    *fixed, x = node.args
+    if isinstance(node, sp.log):
+        yield from _of_logarithm(x, s)
+    elif node.is_Pow and node.exp == _HALF and node.base.is_Add:
+        sides = [_square_root(term) for term in node.base.args]
+        if len(sides) == 2 and None not in sides:
+            yield call(hypot, *map(s, sides))
+    elif node.is_Pow and not (node.exp.is_Number and abs(node.exp) <= 4):
+        yield call(sp.exp, s(node.exp) * s(call(sp.log, node.base)))
+    elif node.is_Mul and any(isinstance(f, sp.exp | sp.Pow) for f in node.args):
+        number, rest = node.as_coeff_Mul()
+        if any(f.is_Pow and f.exp == -1 and f.base.is_Add for f in node.args):
+            yield 1 / s(sp.expand_mul(1 / node, deep=False))
+        if rest.is_Mul:
+            yield number * call(sp.exp, s(call(sp.log, rest)))
+    elif isinstance(node, sp.acos):
+        yield call(sp.atan2, _cofactor(x, s), s(x))
+    elif isinstance(node, sp.asin):
+        yield call(sp.atan2, s(x), _cofactor(x, s))
+    elif isinstance(node, sp.atanh):
+        yield s(call(sp.log, (1 + x) / (1 - x))) / 2
+    elif isinstance(node, sp.acosh):
+        yield 2 * call(sp.asinh, sp.sqrt(s(x - 1) / 2))
+    elif isinstance(node, sp.erfinv):
+        plain, top, bottom = (
+            call(sp.erfinv, s(x)),
+            call(sp.erfcinv, s(1 - x)),
+            -call(sp.erfcinv, s(1 + x)),
+        )
+        yield from (top, bottom)
+        yield from (
+            either(plain, below(s(x), _HALF), top),
+            either(bottom, below(s(x), -_HALF), plain),
+        )
+        yield either(bottom, below(s(x), -_HALF), either(plain, below(s(x), _HALF), top))
+    elif isinstance(node, sf.gammaincinv | sf.betaincinv):
+        shapes = list(map(s, fixed))
+        other = sf.gammainccinv if isinstance(node, sf.gammaincinv) else sf.betainccinv
+        top = call(other, *shapes, s(1 - x))
+        if (
+            other is sf.betainccinv
+        ):  # SciPy's fails far out, where the mirror image has all the digits
+            mirrored = call(sf.betaincinv, *shapes[::-1], s(1 - x))
+            top = either(1 - mirrored, below(mirrored, _HALF), top)
+        yield from (top, either(call(type(node), *shapes, s(x)), below(s(x), _HALF), top))
+    elif isinstance(node, sp.LambertW) and not fixed:
+        yield call(sf.wrightomega, s(call(sp.log, x)))
+
+
+def _square_root(term: sp.Expr) -> sp.Expr | None:
+    if term.is_Number:
+        return sp.sqrt(term) if term > 0 else None
+    if term.is_Mul:
+        roots = [_square_root(factor) for factor in term.args]
+        return None if None in roots else sp.Mul(*roots)
+    return term.base ** (term.exp / 2) if term.is_Pow and term.exp.is_even else None
+
+
+def _cofactor(x: sp.Expr, s: Stabilise) -> sp.Expr:
+    """√(1 - x²)."""
+    return sp.sqrt(s(1 - x**2) if not (x**2).is_Pow or (x**2).exp != 2 else s(1 - x) * s(1 + x))
+
+
+def _of_logarithm(x: sp.Expr, s: Stabilise) -> Forms:
+    if isinstance(x, sp.exp):
+        yield s(x.exp)
+    elif isinstance(x, sp.gamma):
+        yield call(sp.loggamma, s(x.args[0]))
+    elif isinstance(x, sp.Abs) and x.args[0].is_Add:
+        yield s(call(sp.log, x.args[0]))
+    elif isinstance(x, sp.beta):
+        a, b = x.args
+        yield s(
+            sp.loggamma(a, evaluate=False)
+            + sp.loggamma(b, evaluate=False)
+            - call(sp.loggamma, a + b)
+        )
+    elif x.is_Pow:
+        base = call(sp.Abs, x.base) if x.exp.is_even else x.base
+        yield s(x.exp) * s(call(sp.log, base))
+    elif x.is_Mul:
+        for magnitude in (
+            lambda f: f,
+            lambda f: call(sp.Abs, f) if not isinstance(f, sp.exp | sp.Pow) else f,
+        ):
+            yield sp.Add(*(s(call(sp.log, magnitude(f))) for f in x.args if f != -1))
+    near_one = call(log1p, s(x - 1))
+    yield near_one
+    yield either(call(sp.log, s(x)), below(s(x), _HALF), near_one)
+    for term in x.args if x.is_Add and len(x.args) == 2 else ():
+        if isinstance(term, sp.exp | sp.Pow):  # which may overflow, though its logarithm does not
+            ratio = s(sp.powsimp((x - term) / term))
+            apart = s(call(sp.log, term)) + call(log1p, ratio)
+            yield either(apart, below(call(sp.Abs, ratio), _HALF), call(sp.log, s(x)))

@@ -1,0 +1,196 @@
+"""A closed form at given parameter values, with every result held to the tolerance.
+
+Each evaluation carries a bound on its own rounding error. A point whose bound is too large, and
+values at which the form is not known to hold, go to the numeric method.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from derive.arithmetic.floats import EPSILON, bounded, evaluate
+from derive.arithmetic.program import Program
+from derive.arithmetic.special import betainccinv, betaincinv, gammainccinv, gammaincinv
+from derive.density import Values
+from derive.stable.forms import Forms
+from derive.values import shape_of
+from samplers.law import Array, Law, Mask, quantile
+
+_SHARE = 0.25  # of the tolerance; the rest is for a table built on these values
+_BLOCK = 16384
+_PROBES = np.array([1e-30, 1e-12, 1e-5, 0.01, 0.2, 0.45])
+_AUDITED_VALUES = 24
+_SMALLEST = 1e-305  # below this, float64 itself runs out of digits
+# SciPy iterates for these and can stop short, so their results are put back into the CDF.
+_ITERATED = (gammaincinv, gammainccinv, betaincinv, betainccinv)
+
+Inputs = dict[sp.Symbol, Any]
+
+
+class ClosedLaw:
+    """`numeric` gives the law by the numeric method, for these values or a selection of them."""
+
+    def __init__(
+        self, forms: Forms, values: Values, tolerance: float, numeric: Callable[[Values], Law]
+    ) -> None:
+        self.forms, self.values, self.numeric = forms, values, numeric
+        self.allowed = _SHARE * tolerance
+        self.shape = shape_of(values)
+        self.lower, self.upper = (
+            np.broadcast_to(evaluate(end, values), self.shape) for end in forms.ends
+        )
+        self.holds = np.broadcast_to(evaluate(sp.And(*forms.conditions), values), self.shape)
+        lines = sp.Tuple(forms.quantile.result, *(value for _, value in forms.quantile.lines))
+        self.iterated = lines.has(*_ITERATED)
+        self.error = 0.0
+
+    def audit(self) -> bool:
+        """Whether, at these values, the quantile climbs from end to end and undoes the CDF."""
+        chosen = self._representatives()
+        values = {
+            name: np.broadcast_to(v, self.shape).ravel()[chosen] for name, v in self.values.items()
+        }
+        tail = np.concatenate([[0], _PROBES, _PROBES[::-1], [0]])[:, None] + np.zeros(len(chosen))
+        upper = (np.arange(len(tail)) > len(_PROBES))[:, None]
+        x, error = bounded(self.forms.quantile, self._levels(values, tail, upper))
+        lower, top = self.lower.ravel()[chosen], self.upper.ravel()[chosen]
+        with np.errstate(all="ignore"):
+            slack = np.nan_to_num(8 * error, nan=np.inf) + 1e-9 * abs(x)
+            ends = [~(abs(x[i] - end) > slack[i]) for i, end in ((0, lower), (-1, top))]
+            rises = ~(np.diff(x, axis=0) < -slack[1:] - slack[:-1])
+            scale = self._scale(values, x, tail)
+            sure = (error <= self.allowed * scale) & (x > lower) & (x < top)
+            returns = self._returns(values, x, tail, upper, scale, 1e-9)
+            self.error = float(np.max(error / scale, where=sure, initial=EPSILON))
+        central = sure[len(_PROBES) - 1 : len(_PROBES) + 3].any(axis=0)
+        return bool(np.all(ends) and rises.all() and central.all() and returns[sure].all())
+
+    def require_density(self) -> None:
+        """Have the numeric method refuse now, and not at a later call, any values that need it."""
+        if not self.holds.all():
+            self.numeric(
+                {s: np.broadcast_to(v, self.shape)[~self.holds] for s, v in self.values.items()}
+            )
+
+    def _representatives(self) -> np.ndarray:
+        """A spread of the values at which the form holds, with each parameter's extremes."""
+        usable = np.flatnonzero(self.holds)
+        columns = [np.broadcast_to(v, self.shape).ravel()[usable] for v in self.values.values()]
+        extremes = [pick(column) for column in columns for pick in (np.argmin, np.argmax)]
+        spread = np.linspace(0, len(usable) - 1, _AUDITED_VALUES).astype(int)
+        return usable[np.unique([*spread, *extremes])]
+
+    def ppf(self, p: Array) -> Array:
+        return self.quantile(p, np.False_)
+
+    def isf(self, q: Array) -> Array:
+        return self.quantile(q, np.True_)
+
+    def quantile(self, tail: Array, upper: Any) -> Array:
+        return np.clip(self._served(self._quantile, quantile, tail, upper), self.lower, self.upper)
+
+    def cdf(self, x: Array) -> Array:
+        return np.clip(self._served(self._tail(self.forms.cdf), lambda law, x: law.cdf(x), x), 0, 1)
+
+    def sf(self, x: Array) -> Array:
+        return np.clip(self._served(self._tail(self.forms.sf), lambda law, x: law.sf(x), x), 0, 1)
+
+    def logpdf(self, x: Array) -> Array:
+        def closed(values: Inputs, x: Array) -> tuple[Array, Mask]:
+            value, error = bounded(self.forms.logpdf, {**values, self.forms.x: x})
+            return value, np.isfinite(value) & (error <= self.allowed * np.maximum(abs(value), 1))
+
+        return self._served(closed, lambda law, x: law.logpdf(x), x)
+
+    def _served(
+        self, closed: Callable[..., tuple[Array, Mask]], careful: Callable[..., Array], *points: Any
+    ) -> Array:
+        shape = np.broadcast_shapes(self.shape, *map(np.shape, points))
+        flat = [np.broadcast_to(p, shape).ravel() for p in points]
+        columns = {
+            s: np.broadcast_to(v, shape).ravel() if np.ndim(v) else v
+            for s, v in self.values.items()
+        }
+        result, sure = np.empty(len(flat[0])), np.empty(len(flat[0]), bool)
+        with np.errstate(all="ignore"):
+            for start in range(0, len(result), _BLOCK):
+                block = slice(start, start + _BLOCK)
+                result[block], sure[block] = closed(
+                    _part(columns, block), *(p[block] for p in flat)
+                )
+        sure &= np.broadcast_to(self.holds, shape).ravel()
+        if not sure.all():
+            law = self.numeric(_part(columns, ~sure)) if self.shape else self._whole_numeric
+            result[~sure] = careful(law, *(p[~sure] for p in flat))
+        return result.reshape(shape)
+
+    @cached_property
+    def _whole_numeric(self) -> Law:
+        return self.numeric(self.values)
+
+    def _levels(self, values: Inputs, tail: Array, upper: Mask) -> Inputs:
+        rest = 1 - tail
+        if upper.all() or not upper.any():
+            u, v = ((rest, EPSILON), tail) if upper.any() else (tail, (rest, EPSILON))
+        else:
+            u = np.where(upper, rest, tail), EPSILON * upper
+            v = np.where(upper, tail, rest), EPSILON * ~upper
+        return {**values, self.forms.u: u, self.forms.v: v}
+
+    def _quantile(self, values: Inputs, tail: Array, upper: Mask) -> tuple[Array, Mask]:
+        x, error = np.broadcast_arrays(
+            *bounded(self.forms.quantile, self._levels(values, tail, upper)), tail
+        )[:2]
+        sure = np.isfinite(x) & (error <= self.allowed * abs(x))
+        if self.iterated:
+            scale = self._scale(values, x, tail)
+            return x, (error <= self.allowed * scale) & self._returns(
+                values, x, tail, upper, scale, self.allowed
+            )
+        if not sure.all():
+            rest = ~sure
+            sure[rest] = error[rest] <= self.allowed * self._scale(
+                _part(values, rest), x[rest], tail[rest]
+            )
+        return x, sure
+
+    def _density(self, values: Inputs, x: Array) -> Array:
+        return np.exp(evaluate(self.forms.logpdf, {**values, self.forms.x: x}))
+
+    def _scale(self, values: Inputs, x: Array, tail: Array) -> Array:
+        """The length that an error is relative to: x itself, or what holds the tail's mass again."""
+        width = tail / self._density(values, x)
+        return np.where(
+            np.isfinite(x), np.fmax(abs(x), np.where(np.isfinite(width), width, 0)), np.nan
+        )
+
+    def _returns(
+        self, values: Inputs, x: Array, tail: Array, upper: Mask, scale: Array, allowed: float
+    ) -> Mask:
+        """Whether the CDF takes x back to its probability, as far as the CDF's own rounding shows."""
+        returns = np.zeros(x.shape, bool)
+        reach = allowed * np.fmax(scale * self._density(values, x), tail)
+        for program, side in ((self.forms.cdf, ~upper), (self.forms.sf, upper)):
+            if side.any():
+                back, error = bounded(program, {**values, self.forms.x: x})
+                returns |= side & ~(abs(back - tail) > reach + error)
+        return returns
+
+    def _tail(self, program: Program) -> Callable[[Inputs, Array], tuple[Array, Mask]]:
+        def closed(values: Inputs, x: Array) -> tuple[Array, Mask]:
+            p, error = np.broadcast_arrays(*bounded(program, {**values, self.forms.x: x}), x)[:2]
+            sure = np.isfinite(p) & (error <= self.allowed * p + _SMALLEST)
+            if not sure.all():
+                rest = ~sure
+                moved = abs(x[rest]) * self._density(_part(values, rest), x[rest])
+                sure[rest] = np.isfinite(moved + p[rest]) & (error[rest] <= self.allowed * moved)
+            return p, sure
+
+        return closed
+
+
+def _part(columns: Inputs, chosen: Any) -> Inputs:
+    return {name: column[chosen] if np.ndim(column) else column for name, column in columns.items()}

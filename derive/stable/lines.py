@@ -1,0 +1,90 @@
+"""From a rewritten expression to a program with named intermediate values."""
+
+from collections import Counter
+from collections.abc import Iterable
+from itertools import count
+
+import sympy as sp
+from sympy.functions.elementary.piecewise import ExprCondPair
+
+from derive.arithmetic.program import Program
+from derive.notation import symbol
+from derive.stable.identities import call, either
+from derive.stable.trial import Group
+
+_MAX_LINE_OPERATIONS = 7
+
+
+def merged(first: sp.Expr, condition: sp.Basic, second: sp.Expr) -> sp.Expr:
+    """`first` if the condition holds, else `second`, with what they have in common done once."""
+    if first == second:
+        return first
+    if first.func == second.func and first.args and not first.is_Piecewise:
+        if first.is_Add or first.is_Mul:
+            shared = set(first.args) & set(second.args)
+            rests = [
+                first.func(*(a for a in whole.args if a not in shared)) for whole in (first, second)
+            ]
+            if any(not part.is_Number for part in shared):
+                return first.func(*shared, merged(rests[0], condition, rests[1]))
+        elif sum(a != b for a, b in zip(first.args, second.args, strict=False)) == 1:
+            pairs = zip(first.args, second.args, strict=True)
+            return call(first.func, *(merged(a, condition, b) for a, b in pairs))
+    return either(first, condition, second)
+
+
+def program(form: sp.Expr, taken: Iterable[sp.Symbol]) -> Program:
+    """Name what is used twice, what is long, and each bracket that SymPy would open."""
+    uses: Counter[sp.Basic] = Counter()
+    waiting = [form]
+    while waiting:
+        uses[node := waiting.pop()] += 1
+        if uses[node] == 1:
+            waiting += node.args
+    reserved = set(taken)
+    names = (name for n in count(1) if (name := symbol(f"t{n}")) not in reserved)
+    lines: dict[sp.Expr, sp.Symbol] = {}
+    done: dict[sp.Basic, sp.Basic] = {}
+
+    def named(value: sp.Expr) -> sp.Expr:
+        if _is_trivial(value):
+            return value
+        if value not in lines:
+            lines[value] = next(names)
+        return lines[value]
+
+    def build(node: sp.Basic) -> sp.Basic:
+        if node not in done:
+            value = (
+                _rebuilt(node, [operand(part, node) for part in node.args]) if node.args else node
+            )
+            is_value = isinstance(node, sp.Expr) and node is not form
+            long = is_value and (value.is_Piecewise or sp.count_ops(value) > _MAX_LINE_OPERATIONS)
+            done[node] = named(value) if long or (is_value and uses[node] > 1) else value
+        return done[node]
+
+    def operand(part: sp.Basic, parent: sp.Basic) -> sp.Basic:
+        value = build(part)
+        opens = parent.is_Add or (
+            parent.is_Mul and len(parent.args) == 2 and parent.args[0].is_Number
+        )
+        return named(value) if value.is_Add and opens else value
+
+    result = build(form)
+    return Program(tuple((name, value) for value, name in lines.items()), result)
+
+
+def _is_trivial(value: sp.Expr) -> bool:
+    return bool(
+        value.is_Atom
+        or (-value).is_Atom
+        or (value.is_Pow and value.exp == -1 and value.base.is_Atom)
+    )
+
+
+def _rebuilt(node: sp.Basic, parts: list[sp.Basic]) -> sp.Basic:
+    if isinstance(node, Group):
+        return parts[0]
+    if node.is_Add or node.is_Mul or isinstance(node, ExprCondPair | sp.Tuple | sp.And | sp.Or):
+        return node.func(*parts)
+    return call(node.func, *parts)

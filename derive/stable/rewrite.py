@@ -1,0 +1,200 @@
+"""Rewriting a formula from the leaves up, keeping at each node the form that loses least."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import numpy as np
+import sympy as sp
+
+from derive.stable import differences, identities
+from derive.stable.identities import below, call, either
+from derive.stable.trial import Group, Trial
+from derive.symbolic.span import DEAD_ENDS, Span, Stuck
+from derive.symbolic.tidy import outline, tidy
+
+_NEGLIGIBLE = 0.01  # bits lost, on average
+_WORTH_A_NODE = 0.004  # bits that a longer form must save for each node that it adds
+_MAX_DEPTH = 3  # of rewrites within rewrites
+_MAX_SEARCHES = 120
+
+
+@dataclass(frozen=True)
+class Anchor:
+    """The end of the span near which digits must be kept. `offset` is the variable less that end."""
+
+    span: Span
+    end: sp.Expr
+    offset: sp.Expr
+    complement: sp.Symbol | None = None  # an input that holds 1 - variable
+    values: dict[sp.Expr, sp.Expr] = field(default_factory=dict)
+
+    def value(self, node: sp.Expr) -> sp.Expr:
+        if node not in self.values:
+            self.values[node] = sp.nan
+            self.values[node] = self.span.limit(node, self.end)
+        if not np.isfinite(self.span.witness.value(self.values[node])):
+            raise Stuck("no finite value at the anchor")
+        return self.values[node]
+
+
+@dataclass
+class Rewriter:
+    anchor: Anchor
+    trial: Trial
+    known: dict[sp.Expr, sp.Expr] = field(default_factory=dict)
+    changes: dict[sp.Expr, sp.Expr] = field(default_factory=dict)
+    searches: int = 0
+    depth: int = 0
+
+    def __call__(self, node: sp.Expr) -> sp.Expr:
+        """The stable form of an expression."""
+        if node.is_Atom or isinstance(node, Group) or not isinstance(node, sp.Expr):
+            return node
+        if node not in self.known:
+            plain = self.known[node] = self._plain(node)
+            self.known[node] = self._best(plain, self._other_forms(node))
+        return self.known[node]
+
+    def _plain(self, node: sp.Expr) -> sp.Expr:
+        if isinstance(node, sp.Piecewise):
+            return self._by_cases(node)
+        if node == 1 - self.anchor.span.variable and self.anchor.complement:
+            return self.anchor.complement
+        parts = [self(part) for part in node.args]
+        if node.is_Add:
+            return Group(sp.Add(*parts))
+        if node.is_Mul:
+            return sp.Mul(*parts)
+        return call(node.func, *parts)
+
+    def _by_cases(self, node: sp.Piecewise) -> sp.Expr:
+        branches, waiting = [], self.trial
+        for value, condition in node.args:
+            condition = self._condition(condition)
+            taken, waiting = waiting.where(condition), waiting.where(condition, False)
+            own = Rewriter(self.anchor, taken if taken.active.any() else self.trial)
+            branches.append((own(value), condition))
+        return sp.Piecewise(*branches, evaluate=False)
+
+    def _condition(self, condition: sp.Basic) -> sp.Basic:
+        if not condition.is_Relational:
+            return condition
+        left, right, operator = condition.lhs, condition.rhs, condition.rel_op
+        if self.anchor.complement and self.anchor.end == 1 and left == self.anchor.span.variable:
+            left, right = tidy(1 - right, self.anchor.span), self.anchor.complement
+        return sp.Rel(self(left), self(right), operator, evaluate=False)
+
+    def _best(self, first: sp.Expr, others: Iterable[sp.Expr]) -> sp.Expr:
+        """`others` is not even computed if the first form is good."""
+        loss = self.trial.loss
+        if loss(first) < _NEGLIGIBLE or self.depth >= _MAX_DEPTH or self.searches >= _MAX_SEARCHES:
+            return first
+        self.depth, self.searches = self.depth + 1, self.searches + 1
+        forms = [first]
+        with suppress(*DEAD_ENDS):
+            for form in others:
+                if not form.has(sp.nan, sp.zoo, sp.I) and self.trial.agree(first, form):
+                    forms.append(Group(form) if form.is_Add else form)
+                    if loss(form) < _NEGLIGIBLE and _length(form) <= _length(first) + 3:
+                        break
+        self.depth -= 1
+        best = min(forms, key=self._cost)
+        return min([best, *self._switched(best, forms)], key=self._cost)
+
+    def _cost(self, form: sp.Expr) -> float:
+        return self.trial.loss(form) + _WORTH_A_NODE * _length(form)
+
+    def _switched(self, best: sp.Expr, forms: list[sp.Expr]) -> Iterator[sp.Expr]:
+        """Of two sums that cancel in different places, take at run time the one with smaller terms."""
+        if self.trial.loss(best) > 10 * _NEGLIGIBLE and (own := _terms(best)):
+            for other in forms:
+                if other is not best and (terms := _terms(other)) and terms[0] != own[0]:
+                    yield either(best, below(call(sp.Abs, own[0]), call(sp.Abs, terms[0])), other)
+
+    def _other_forms(self, node: sp.Expr) -> Iterator[sp.Expr]:
+        if isinstance(node, sp.sin | sp.cos | sp.tan | sp.cot):
+            start = self.anchor.value(node.args[0])
+            if (2 * start / sp.pi).is_Integer:  # which SymPy takes out exactly
+                yield node.func(start + Group(self._change(node.args[0])))
+        elif node.is_Add:
+            yield from self._blends(node)
+            with suppress(*DEAD_ENDS):
+                if node.has(self.anchor.span.variable):
+                    yield self(self.anchor.value(node)) + self._change(node)
+            yield from identities.of_sum(node, self)
+        elif not isinstance(node, sp.Piecewise):
+            yield from identities.of_function(node, self)
+
+    def _blends(self, total: sp.Add) -> Iterator[sp.Expr]:
+        """a + b u as a mean of its values at the two ends, a v + (a + b) u."""
+        u, v = self.anchor.span.variable, self.anchor.complement
+        skeleton, parts = outline(total)
+        if (
+            v
+            and skeleton.has(u)
+            and not sp.Tuple(*parts.values()).has(u)
+            and not total.diff(u).has(u)
+        ):
+            first, last = (self.anchor.value(total.xreplace({u: sp.S(end)})) for end in (0, 1))
+            yield self(first) * v + self(last) * u
+
+    def _change(self, node: sp.Expr) -> sp.Expr:
+        """The node less its value at the anchor."""
+        t = self.anchor.span.variable
+        if not node.has(t):
+            return sp.S.Zero
+        if node == t:
+            return self.anchor.offset
+        if node not in self.changes:
+            start, forms = self.anchor.value(node), []
+            if start == 0 and not node.is_Add:
+                return self(node)
+            with suppress(*DEAD_ENDS):
+                forms.extend(self._changes(node))
+            plain = Group(self(node) - self(start))
+            forms = [form for form in forms if self.trial.agree(plain, form)]
+            best = min([*forms, plain], key=self._cost)
+            if not node.is_Add:
+                best = self._best(best, map(self, [node - start]))
+            self.changes[node] = Group(best) if best.is_Add else best
+        return self.changes[node]
+
+    def _changes(self, node: sp.Expr) -> Iterator[sp.Expr]:
+        t, start = self.anchor.span.variable, self.anchor.value
+        if node.is_Add:
+            yield sp.Add(*map(self._change, node.args))
+        elif node.is_Mul:
+            constant, varying = node.as_independent(t, as_Add=False)
+            if not varying.is_Mul:
+                yield self(constant) * self._change(varying)
+                return
+            for f, g in (varying.as_two_terms(), varying.as_two_terms()[::-1]):
+                yield self(constant) * Group(
+                    self._change(f) * self(g) + self(start(f)) * self._change(g)
+                )
+        elif node.is_Pow and node.exp.has(t):
+            yield self._change(call(sp.exp, node.exp * sp.log(node.base)))
+        elif node.is_Pow:
+            yield from differences.of_power(node, start(node.base), self._change(node.base), self)
+        elif len(node.args) == 1:
+            inner = node.args[0]
+            yield from differences.of_function(node, start(inner), self._change(inner), self)
+
+
+def _terms(form: sp.Expr) -> tuple[sp.Expr, ...]:
+    inner = form.args[0] if isinstance(form, Group) else form
+    return tuple(sorted(inner.args, key=_length)) if inner.is_Add else ()
+
+
+def _length(form: sp.Expr) -> int:
+    """The operations that it takes, each distinct one once."""
+    seen: set[sp.Basic] = set()
+    waiting = [form]
+    while waiting:
+        if (node := waiting.pop()) not in seen:
+            seen.add(node)
+            waiting += node.args
+    return sum(
+        max(len(node.args) - 1, 1) for node in seen if node.args and not isinstance(node, Group)
+    )

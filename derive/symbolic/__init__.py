@@ -1,0 +1,1 @@
+"""The rule engine: integrate by a chain of substitutions, then solve F(x) = u move by move."""

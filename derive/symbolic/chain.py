@@ -1,0 +1,131 @@
+"""The search for a chain of substitutions from an integrand to a kernel."""
+
+import heapq
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+
+import sympy as sp
+
+from derive.symbolic.isolate import solve
+from derive.symbolic.kernels import Kernel, Z, kernels
+from derive.symbolic.product import Normaliser, Product
+from derive.symbolic.span import DEAD_ENDS, Span, Stuck
+from derive.symbolic.substitutions import candidates, substituted
+
+# The search is bounded by counts, not by time, so that it finds the same on every machine.
+_MAX_TRIES = 45
+_MAX_LINKS = 5
+_FIRST_LOOKS = 6  # substitutions tried on the formula itself before any is followed further
+
+
+@dataclass(frozen=True)
+class Link:
+    """The next variable equals `inner`, an expression in the variable of `span`."""
+
+    inner: sp.Expr
+    span: Span
+
+
+@dataclass(frozen=True)
+class Chain:
+    """f(x) dx = constant · kernel.integrand dz, where z follows from x through the links."""
+
+    links: tuple[Link, ...]
+    constant: sp.Expr
+    kernel: Kernel
+    span: Span  # of z; its witness holds every decision on the way
+
+    @property
+    def inner(self) -> sp.Expr:
+        """z as a function of x."""
+        inner = self.links[-1].inner
+        for link, earlier in zip(self.links[:0:-1], self.links[-2::-1], strict=True):
+            inner = inner.xreplace({link.span.variable: earlier.inner})
+        return inner
+
+
+@dataclass(frozen=True)
+class _State:
+    written: sp.Expr
+    product: Product
+    span: Span
+    links: tuple[Link, ...] = ()
+
+
+def chains(integrand: sp.Expr, span: Span) -> Iterator[list[Chain]]:
+    """For each substitution tried, the chains that it completes. The most promising come first."""
+    span = span.branch()
+    try:
+        first = _State(integrand, Normaliser(span)(integrand), span)
+    except DEAD_ENDS:
+        return
+    for base, p in first.product.powers.items():
+        if not (p.is_even and p > 0):
+            span.sign(base)  # what keeps the integrand positive and finite
+    yield list(_finished(first))
+    order = count()
+    queue = [
+        (-math.inf if rank < _FIRST_LOOKS else 0, next(order), first, inner)
+        for rank, inner in enumerate(candidates(integrand, first.product, span))
+    ]
+    seen = {_fingerprint(first)}
+    for _ in range(_MAX_TRIES):
+        if not queue:
+            return
+        *_, parent, inner = heapq.heappop(queue)
+        try:
+            state = _after(parent, inner)
+        except DEAD_ENDS:
+            continue
+        if (fingerprint := _fingerprint(state)) in seen:
+            continue
+        seen.add(fingerprint)
+        yield list(_finished(state))
+        gain = _difficulty(first) - _difficulty(state)
+        if len(state.links) < _MAX_LINKS and _difficulty(state) <= _difficulty(parent) + 1:
+            further = candidates(state.product.shape, state.product, state.span)
+            for rank, inner in enumerate(further):
+                heapq.heappush(queue, (rank + len(state.links) - gain, next(order), state, inner))
+
+
+def _after(parent: _State, inner: sp.Expr) -> _State:
+    span = parent.span.branch()
+    if not span.is_monotone(inner):
+        raise Stuck(f"{inner} is not monotone")
+    image = span.image(inner, sp.Symbol(f"link {len(parent.links)}", real=True))
+    product = Normaliser(image)(substituted(parent.written, inner, span, image))
+    return _State(product.expression, product, image, (*parent.links, Link(inner, span)))
+
+
+def _finished(state: _State) -> Iterator[Chain]:
+    for kernel, span in kernels(state.product, state.span):
+        try:
+            image = span.image(kernel.inner, Z)
+            inverse = solve(kernel.inner, Z, span, image)
+            integrand = state.product.expression.xreplace({span.variable: inverse}) * inverse.diff(
+                Z
+            )
+            constant = Normaliser(image)(integrand / kernel.integrand)
+        except DEAD_ENDS:
+            continue
+        if not constant.powers and constant.exponent == 0:
+            yield Chain((*state.links, Link(kernel.inner, span)), constant.constant, kernel, image)
+
+
+def _fingerprint(state: _State) -> sp.Expr:
+    return state.product.shape.xreplace({state.span.variable: Z})
+
+
+def _difficulty(state: _State) -> int:
+    """How far an integrand is from a kernel: its parts that hold the variable, nested ones more."""
+    t = state.span.variable
+
+    def weight(node: sp.Basic) -> int:
+        if not node.has(t):
+            return 0
+        own = 0 if node.is_Mul else 1 if node.is_Add or node.is_Atom else 2
+        return own + sum(map(weight, node.args))
+
+    return sum(map(weight, state.product.powers)) + weight(state.product.exponent)

@@ -1,0 +1,90 @@
+"""The value of an expression at an end of a span."""
+
+import mpmath
+import numpy as np
+import sympy as sp
+
+from derive.arithmetic.precise import at_precision
+from derive.symbolic.span import Span, Stuck
+from derive.symbolic.tidy import tidy
+
+_APPROACH = (sp.Rational(1, 10**20), sp.Rational(1, 10**70))
+_BITS = 1000
+
+
+def limit(expression: sp.Expr, span: Span, end: sp.Expr) -> sp.Expr:
+    """The limit from inside the span. What it takes of the parameters' signs is noted."""
+    return tidy(_limit(expression, span, end), span)
+
+
+def _limit(node: sp.Expr, span: Span, end: sp.Expr) -> sp.Expr:
+    if not node.has(span.variable):
+        return node
+    if node == span.variable:
+        return end
+    parts = [_limit(part, span, end) for part in node.args]
+    infinite = [part for part in parts if part.is_infinite]
+    sign = span.witness.sign
+    if node.is_Add:
+        if infinite:
+            return infinite[0] if len(set(infinite)) == 1 else _indeterminate(node, span, end)
+        total = sp.Add(*parts)
+        return total if span.witness.peek(total) else sp.S.Zero
+    if node.is_Mul and infinite:
+        signs = sp.Mul(*map(sign, parts))
+        return signs * sp.oo if signs else _indeterminate(node, span, end)
+    if node.is_Pow and (infinite or parts[0] == 0):
+        base, exponent = parts
+        if exponent.is_infinite:
+            growth = sign(base - 1) * sign(exponent)
+        else:
+            growth = sign(exponent) * (-1 if base == 0 else 1)
+        if not growth:
+            return _indeterminate(node, span, end)
+        return _infinity(node, span, end) if growth > 0 else sp.S.Zero
+    value = node.func(*parts)
+    if value.has(sp.nan, sp.AccumBounds):
+        raise Stuck(f"{node} has no limit")
+    return _infinity(node, span, end) if value.has(sp.zoo, sp.oo, -sp.oo) else value
+
+
+def _infinity(node: sp.Expr, span: Span, end: sp.Expr) -> sp.Expr:
+    values = span.values(node)
+    known = values[~np.isnan(values)]
+    if not len(known):
+        return sp.oo * int(mpmath.sign(approach(node, span, end)[0]))
+    return sp.oo if known[0 if end == span.start else -1] > 0 else -sp.oo
+
+
+def approach(node: sp.Expr, span: Span, end: sp.Expr) -> list[mpmath.mpf]:
+    """The values very near an end, and very much nearer."""
+    inwards = 0 if end.is_infinite else int(np.sign(span.middle(span.variable - end)))
+    places = [end + inwards * step if inwards else sp.sign(end) / step for step in _APPROACH]
+    values = [at_precision(node, {**span.witness.point, span.variable: at}, _BITS) for at in places]
+    if any(isinstance(value, mpmath.mpc) or mpmath.isnan(value) for value in values):
+        raise Stuck(f"{node} has no limit")
+    return values
+
+
+def _indeterminate(node: sp.Expr, span: Span, end: sp.Expr) -> sp.Expr:
+    """Settle 0·∞ and ∞ - ∞ by approaching the end; only a finite limit needs SymPy."""
+    near, nearer = approach(node, span, end)
+    if abs(nearer) <= abs(near) / 2:
+        return sp.S.Zero
+    if abs(nearer) >= 2 * abs(near):
+        return sp.oo if nearer > 0 else -sp.oo
+    if abs(abs(nearer) - 1) < 1e-11:
+        return sp.Integer(int(mpmath.sign(nearer)))
+    signs = {name: int(np.sign(value)) for name, value in span.witness.point.items()}
+    positive = {name: sign * sp.Dummy(positive=True) for name, sign in signs.items()}
+    side = "+" if end.is_infinite or span.middle(span.variable - end) > 0 else "-"
+    try:
+        found = sp.limit(node.xreplace(positive), span.variable, end.xreplace(positive), side)
+    except (NotImplementedError, ValueError, TypeError):
+        raise Stuck(f"{node} has no known limit") from None
+    found = found.xreplace(
+        {signs[name] * new: signs[name] * name for name, new in positive.items()}
+    )
+    if found.has(sp.Limit, sp.AccumBounds) or abs(span.witness.value(found) / nearer - 1) > 1e-6:
+        raise Stuck(f"{node} has no known limit")
+    return found

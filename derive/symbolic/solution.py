@@ -1,0 +1,210 @@
+"""The CDF and the quantile of a density, for the parameter values around one witness."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import sympy as sp
+
+from derive.arithmetic.special import betaincinv, gammaincinv
+from derive.density import Density
+from derive.symbolic.chain import Chain, Link, chains
+from derive.symbolic.isolate import isolate
+from derive.symbolic.kernels import Z
+from derive.symbolic.pieces import MAX_PIECES, cut, smooth_pieces, turning_points
+from derive.symbolic.polynomials import Move
+from derive.symbolic.span import DEAD_ENDS, Span, Stuck, Witness
+from derive.symbolic.terms import by_terms
+from derive.symbolic.tidy import size, tidy
+
+_LEVEL = sp.Dummy("level", real=True)
+_NEAT_ENOUGH = 9
+_PATIENCE = 8  # substitutions tried, after one has worked, in search of a neater result
+_SPECIAL_INK = {betaincinv: 25, gammaincinv: 12, sp.LambertW: 5, sp.erfinv: 3}
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A stretch of the support on which one chain integrates the formula."""
+
+    formula: sp.Expr
+    lower: sp.Expr
+    upper: sp.Expr
+    chain: Chain
+    inner: sp.Expr  # the chain's z, in x
+    ends: tuple[sp.Expr, sp.Expr]  # the kernel's antiderivative at the two limits
+    mass: sp.Expr
+    below: sp.Expr = sp.S.Zero  # the probability to the left of the piece
+    cdf: sp.Expr = sp.S.Zero
+    moves: tuple[Move, ...] = ()
+    quantile: sp.Expr | None = None
+
+    @property
+    def ink(self) -> float:
+        """How long the quantile is, with special functions counted as long."""
+        if self.quantile is None:
+            return math.inf
+        return size(self.quantile) + sum(
+            ink for f, ink in _SPECIAL_INK.items() if self.quantile.has(f)
+        )
+
+
+@dataclass(frozen=True)
+class Solution:
+    variable: sp.Symbol
+    u: sp.Symbol
+    pieces: tuple[Piece, ...]
+    mass: sp.Expr
+    witness: Witness
+
+    @property
+    def cdf(self) -> sp.Expr:
+        """On the support, gaps included."""
+        x, branches = self.variable, []
+        for piece, after in zip(self.pieces, self.pieces[1:], strict=False):
+            branches.append((piece.cdf, x < piece.upper))
+            if after.lower != piece.upper:
+                branches.append((after.below, x < after.lower))
+        return by_cases([*branches, (self.pieces[-1].cdf, sp.true)])
+
+    @property
+    def quantile(self) -> sp.Expr | None:
+        if any(piece.quantile is None for piece in self.pieces):
+            return None
+        tops = [self.u <= piece.below for piece in self.pieces[1:]] + [sp.true]
+        return by_cases(
+            [(piece.quantile, top) for piece, top in zip(self.pieces, tops, strict=True)]
+        )
+
+
+def by_cases(branches: list[tuple[sp.Expr, sp.Basic]]) -> sp.Expr:
+    """A Piecewise kept as written, or the one value if all are the same."""
+    if len({value for value, _ in branches}) == 1:
+        return branches[0][0]
+    return sp.Piecewise(*branches, evaluate=False)
+
+
+def solve_density(density: Density, u: sp.Symbol, witness: Witness) -> Solution:
+    """Raises `Stuck` if no closed CDF is found, or the formula is no density at the witness."""
+    x = density.variable
+    support = Span(x, density.lower, density.upper, witness)
+    if witness.sign(density.upper - density.lower) < 1:
+        raise Stuck("the support is empty")
+    stretches = smooth_pieces(density.formula, support)
+    pieces = [p for formula, span in stretches if formula != 0 for p in _pieces(formula, span)]
+    if not pieces or len(pieces) > MAX_PIECES:
+        raise Stuck("it has no mass, or too many pieces")
+    levels = support.over(u, 0, 1)
+    mass, before, solved = tidy(sp.Add(*(piece.mass for piece in pieces)), levels), sp.S.Zero, []
+    if not witness.peek(mass - 1):
+        mass = sp.S.One
+    for piece in pieces:
+        below, before = tidy(before / mass, levels), before + piece.mass
+        above = sp.S.One if piece is pieces[-1] else tidy(before / mass, levels)
+        solved.append(_inverted(piece, levels.over(u, below, above)))
+    return Solution(x, u, tuple(solved), mass, witness)
+
+
+def _pieces(formula: sp.Expr, span: Span) -> list[Piece]:
+    """One piece that can be inverted, else several, else one that can only be integrated."""
+    whole = _piece(formula, span)
+    pieces = [whole] if whole else []
+    if not (whole and whole.quantile is not None):
+        trial = span.branch()
+        try:
+            parts = cut(trial, turning_points(formula, trial))
+        except DEAD_ENDS:
+            parts = []
+        found = []
+        for part in parts if len(parts) > 1 else ():
+            if (piece := _piece(formula, part)) is None or (whole and piece.quantile is None):
+                break
+            found.append(piece)
+        if found and len(found) == len(parts):
+            pieces = found
+    if not pieces:
+        raise Stuck("no chain of substitutions reaches a known integral")
+    for piece in pieces:
+        span.witness.facts.extend(piece.chain.span.witness.facts)
+    return pieces
+
+
+def _piece(formula: sp.Expr, span: Span) -> Piece | None:
+    """The piece with the neatest quantile among the first few chains found."""
+    found: list[Piece] = []
+    patience = _PATIENCE
+    for batch in chain(chains(formula, span), by_terms(formula, span)):
+        for candidate in batch:
+            with suppress(*DEAD_ENDS):
+                found.append(_integrated(formula, span, candidate))
+        neatest = min((piece.ink for piece in found), default=math.inf)
+        patience -= bool(found)
+        if neatest <= _NEAT_ENOUGH or not patience:
+            break
+    return min(found, key=lambda piece: (piece.ink, size(piece.cdf)), default=None)
+
+
+def _integrated(formula: sp.Expr, span: Span, found: Chain) -> Piece:
+    """The piece as if it were the whole support."""
+    z, antiderivative = found.span, found.kernel.antiderivative
+    ends = z.limit(antiderivative, z.start), z.limit(antiderivative, z.end)
+    if ends[0].is_infinite or ends[1].is_infinite:
+        raise Stuck("the integral diverges")
+    mass = tidy(found.constant * (ends[1] - ends[0]), z)
+    if z.witness.sign(mass) < 1:
+        raise Stuck("the integral is not positive")
+    inner = _as_written(found.inner, formula, replace(span, witness=z.witness))
+    piece = Piece(formula, span.start, span.end, found, inner, ends, mass)
+    return _inverted(piece, z.over(_LEVEL, 0, 1))
+
+
+def _as_written(inner: sp.Expr, formula: sp.Expr, span: Span) -> sp.Expr:
+    """The substitution in the user's own words, if the formula holds it."""
+    x, tidied = span.variable, tidy(inner, span)
+    if not tidied.is_Atom:
+        for part in sp.preorder_traversal(formula):
+            if isinstance(part, sp.Expr) and part.has(x) and size(part) <= size(tidied) + 4:
+                ratio = span.middle(part / inner)
+                if abs(abs(ratio) - 1) < 1e-12 and span.is_constant(part / inner):
+                    return part if ratio > 0 else -part
+    return tidied
+
+
+def _inverted(piece: Piece, levels: Span) -> Piece:
+    """With its CDF and quantile, given the span of the probabilities that fall to it."""
+    z = replace(piece.chain.span, witness=levels.witness)
+    factor, shape = piece.chain.kernel.antiderivative.as_independent(Z, as_Add=False)
+    first, last = (tidy(end / factor, z) for end in piece.ends)
+    in_z = tidy(levels.start + (levels.end - levels.start) * (shape - first) / (last - first), z)
+    span = levels.over(piece.chain.links[0].span.variable, piece.lower, piece.upper)
+    piece = replace(piece, below=levels.start, cdf=_in_x(in_z, piece.inner, span))
+    try:
+        moves = _unwound(in_z, levels.variable, piece.chain, piece.inner, levels)
+    except DEAD_ENDS:
+        return replace(piece, moves=(), quantile=None)
+    moves = [replace(move, left=_in_x(move.left, piece.inner, span)) for move in moves]
+    return replace(
+        piece, moves=tuple(moves), quantile=moves[-1].right if moves else levels.variable
+    )
+
+
+def _in_x(expression: sp.Expr, inner: sp.Expr, span: Span) -> sp.Expr:
+    return tidy(expression.xreplace({Z: inner}), span) if expression.has(Z) else expression
+
+
+def _unwound(
+    left: sp.Expr, right: sp.Expr, found: Chain, inner: sp.Expr, levels: Span
+) -> list[Move]:
+    """Solve for z, and then for x: at once if z holds x once, else back through the links."""
+    x = found.links[0].span
+    links = found.links if inner.count(x.variable) > 1 else (Link(inner, x),)
+    moves: list[Move] = []
+    for depth, link in reversed(list(enumerate([*links, Link(left, found.span)]))):
+        solved = isolate(link.inner, right, replace(link.span, witness=levels.witness), levels)
+        right = solved[-1].right if solved else right
+        if 0 < depth < len(links):
+            in_x = {link.span.variable: replace(found, links=links[:depth]).inner}
+            solved = [move.renamed(in_x) for move in solved]
+        moves += solved
+    return moves

@@ -1,0 +1,163 @@
+"""Signs and limits on a range, decided at one generic point of the parameters.
+
+An expert writes "for k > 0" when a step needs it. Here every such decision is taken at a witness
+point and noted, and the notes become the conditions under which the result holds.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import mpmath
+import numpy as np
+import sympy as sp
+from sympy.polys.polyerrors import BasePolynomialError
+
+from derive.arithmetic.floats import bounded, evaluate
+from derive.arithmetic.precise import precise
+from derive.equality import spread
+from derive.region import Point
+from samplers.law import Array
+
+_NEAR_AN_END = 10.0 ** np.arange(-12, -1.9, 1)
+_FRACTIONS = np.concatenate([_NEAR_AN_END, np.linspace(0.021, 0.977, 61), 1 - _NEAR_AN_END[::-1]])
+_NOISE = 8  # a value within this many rounding bounds of zero has no known sign
+
+
+class Stuck(Exception):
+    """A rule does not apply."""
+
+
+# SymPy reports what it cannot do by these. To a search they all mean: try something else.
+DEAD_ENDS = (
+    Stuck,
+    BasePolynomialError,
+    NotImplementedError,
+    ArithmeticError,
+    TypeError,
+    ValueError,
+)
+
+
+@dataclass(frozen=True)
+class Fact:
+    """`expression` is positive: as a constant, or inside `span`."""
+
+    expression: sp.Expr
+    span: "Span | None" = None
+
+
+@dataclass
+class Witness:
+    point: Point
+    facts: list[Fact] = field(default_factory=list)
+    tidied: dict[Any, tuple[sp.Expr, list[Fact]]] = field(
+        default_factory=dict
+    )  # shared by branches
+
+    def branch(self) -> "Witness":
+        """A copy for an attempt whose decisions may be dropped."""
+        return Witness(self.point, list(self.facts), self.tidied)
+
+    def value(self, constant: sp.Expr) -> float:
+        return float(evaluate(constant, self.point))
+
+    def peek(self, constant: sp.Expr) -> int:
+        """The sign of a constant, for a choice that is right either way."""
+        if constant.is_Number:
+            return int(sp.sign(constant)) if constant is not sp.nan else _unreal(constant)
+        value, error = bounded(constant, self.point)
+        if abs(value) > _NOISE * error:
+            return 1 if value > 0 else -1
+        if constant.free_symbols and 1e-20 < error < 1e-13:
+            return 0  # at a generic point only an identity cancels this far
+        exact = precise(constant, self.point, 5)
+        if isinstance(exact, mpmath.mpc) or mpmath.isnan(exact):
+            return _unreal(constant)
+        noise = max(error, 1e-300) * mpmath.mpf("1e-400") if np.isfinite(error) else 0
+        return int(mpmath.sign(exact)) if abs(exact) > noise else 0
+
+    def sign(self, constant: sp.Expr) -> int:
+        """The sign of a constant, which the result will depend on."""
+        sign = self.peek(constant)
+        if sign and constant.free_symbols and not constant.has(sp.oo, -sp.oo):
+            self.facts.append(Fact(sign * constant))
+        return sign
+
+
+def _unreal(constant: sp.Expr) -> int:
+    raise Stuck(f"{constant} is not real")
+
+
+@dataclass(frozen=True)
+class Span:
+    """A variable that runs from `start` to `end`, upwards or downwards."""
+
+    variable: sp.Symbol
+    start: sp.Expr
+    end: sp.Expr
+    witness: Witness = field(compare=False)
+
+    def branch(self) -> "Span":
+        return replace(self, witness=self.witness.branch())
+
+    def over(self, variable: sp.Symbol, start: Any, end: Any) -> "Span":
+        return Span(variable, sp.S(start), sp.S(end), self.witness)
+
+    def image(self, inner: sp.Expr, variable: sp.Symbol) -> "Span":
+        """The span of `variable = inner`, which must be monotone."""
+        return self.over(variable, self.limit(inner, self.start), self.limit(inner, self.end))
+
+    @cached_property
+    def grid(self) -> Array:
+        """Points from start to end that crowd towards both."""
+        start, end = self.witness.value(self.start), self.witness.value(self.end)
+        if np.isnan(start) or np.isnan(end) or start == end:
+            raise Stuck("the range is empty")
+        grid = spread(min(start, end), max(start, end), _FRACTIONS)
+        grid = grid[(grid != start) & (grid != end)]
+        return grid if start < end else grid[::-1]
+
+    def values(self, expression: sp.Expr) -> Array:
+        """The expression along the grid, NaN where rounding leaves no sure digit."""
+        value, error = bounded(expression, {**self.witness.point, self.variable: self.grid})
+        return np.broadcast_to(
+            np.where(abs(value) > _NOISE * error, value, np.nan), self.grid.shape
+        )
+
+    def middle(self, expression: sp.Basic) -> Any:
+        at = self.grid[len(self.grid) // 2]
+        return evaluate(expression, {**self.witness.point, self.variable: at})
+
+    def peek(self, expression: sp.Expr) -> int:
+        """The sign all along the span, or 0 if it changes."""
+        if not expression.has(self.variable):
+            return self.witness.peek(expression)
+        values = self.values(expression)
+        return int((values > 0).any()) - int((values < 0).any())
+
+    def sign(self, expression: sp.Expr) -> int:
+        """As `peek`, for a sign that the result will depend on."""
+        if not expression.has(self.variable):
+            return self.witness.sign(expression)
+        if sign := self.peek(expression):
+            self.witness.facts.append(Fact(sign * expression, self))
+        return sign
+
+    def is_monotone(self, expression: sp.Expr) -> bool:
+        value, error = bounded(expression, {**self.witness.point, self.variable: self.grid})
+        with np.errstate(all="ignore"):
+            rise, noise = np.diff(value), _NOISE * (error + 0 * value)
+            noise = noise[1:] + noise[:-1]
+        return bool((rise > noise).any() != (rise < -noise).any())
+
+    def is_constant(self, expression: sp.Expr) -> bool:
+        value, error = bounded(expression, {**self.witness.point, self.variable: self.grid})
+        value = np.broadcast_to(value, self.grid.shape)
+        sure = value[error < 1e-11 * abs(value)]
+        return len(sure) > 4 and bool(np.allclose(sure, sure[0], rtol=1e-9, atol=0))
+
+    def limit(self, expression: sp.Expr, end: sp.Expr) -> sp.Expr:
+        from derive.symbolic.limits import limit
+
+        return limit(expression, self, end)

@@ -1,0 +1,193 @@
+"""Writing a result as a person would, using the signs that hold on a span."""
+
+import sympy as sp
+from sympy.functions.elementary.trigonometric import TrigonometricFunction
+
+from derive.symbolic.span import DEAD_ENDS, Span, Stuck
+
+_MAX_REARRANGED_SIZE = 60
+_MAX_EXPANDED_POWER = 4
+
+
+def size(expression: sp.Basic, in_fraction: bool = False) -> float:
+    """Roughly the ink that it takes. A fraction inside a fraction counts extra."""
+    bar = 3 if in_fraction else 1
+    if expression.is_Rational:
+        return 1 if expression.q == 1 else 1 + bar
+    if expression.is_Add:
+        fractions = sum(term.is_Pow and term.exp == -1 for term in expression.args)
+        terms = sum(size(term, in_fraction) for term in expression.args)
+        return len(expression.args) - 1 + terms + 0.3 * fractions
+    if expression.is_Mul or (expression.is_Pow and expression.exp == -1):
+        number, rest = expression.as_coeff_Mul(rational=True)
+        factors = sp.Mul.make_args(rest)
+        below = [f.base for f in factors if f.is_Pow and f.exp == -1]
+        above = [f for f in factors if not (f.is_Pow and f.exp == -1)]
+        is_fraction = bool(below) or number.q != 1
+        digits = (abs(number.p) != 1 or not above) + (number.q != 1) + 0.1 * (number.p < 0)
+        parts = sum(size(f, in_fraction or is_fraction) for f in above + below)
+        return digits + parts + bar * is_fraction
+    if expression.is_Pow and expression.exp.is_Number:
+        return size(expression.base, in_fraction) + 1 + bar * (expression.exp.p < 0)
+    return 1 + sum(map(size, expression.args))
+
+
+def tidy(expression: sp.Expr, span: Span) -> sp.Expr:
+    """An equal expression that is no harder to read."""
+    if expression.is_Atom or isinstance(expression, sp.Piecewise | sp.hyper | sp.beta):
+        return expression
+    witness, noted = span.witness, len(span.witness.facts)
+    key = expression, span if expression.has(span.variable) else None
+    if key in witness.tidied:
+        result, facts = witness.tidied[key]
+        witness.facts += facts
+        return result
+    arguments = [tidy(argument, span) for argument in expression.args]
+    try:
+        result = _rebuilt(expression.func, arguments, span)
+    except DEAD_ENDS:
+        result = expression.func(*arguments)
+    witness.tidied[key] = result, list(dict.fromkeys(witness.facts[noted:]))
+    witness.tidied.setdefault((result, key[1]), (result, []))
+    return result
+
+
+def _rebuilt(function: type, arguments: list[sp.Expr], span: Span) -> sp.Expr:
+    if function is sp.Pow:
+        whole = power(arguments[0], arguments[1], span)
+    elif function is sp.log:
+        whole = logarithm(arguments[0], span)
+    elif function is sp.exp:
+        whole = exponential(arguments[0])
+    elif function is sp.Abs and (sign := span.sign(arguments[0])):
+        whole = sign * arguments[0]
+    elif issubclass(function, TrigonometricFunction):
+        whole = min(function(*arguments), function(sp.expand_mul(arguments[0])), key=size)
+    else:
+        whole = function(*arguments)
+    return _rearranged(whole, span) if _is_rational_step(whole) else whole
+
+
+def power(base: sp.Expr, exponent: sp.Expr, span: Span) -> sp.Expr:
+    """`base ** exponent`, with powers of powers multiplied out where their bases are positive."""
+    if exponent.is_Integer:
+        return base**exponent
+    if exponent.is_Rational and base.is_Add:
+        content, primitive = base.primitive()
+        if content != 1 and (content**exponent).is_Rational:
+            return content**exponent * primitive**exponent
+    raised, rest = sp.S.One, sp.S.One
+    for factor in sp.Mul.make_args(base):
+        inner, old = factor.as_base_exp()
+        if (
+            _simplifies(factor, exponent)
+            and (sign := span.sign(inner))
+            and (sign > 0 or old.is_even)
+        ):
+            raised *= (sign * inner) ** sp.cancel(old * exponent)
+        else:
+            rest *= factor
+    if rest.is_Pow and rest.exp == -1 and span.sign(rest.base) > 0:
+        return raised * rest.base**-exponent
+    return raised * rest**exponent
+
+
+def _simplifies(factor: sp.Expr, exponent: sp.Expr) -> bool:
+    inner = factor.as_base_exp()[1]
+    if factor.is_Number or abs(inner) == 1:
+        return False
+    product = sp.cancel(inner * exponent)
+    return bool(product.is_Integer or size(product) < size(inner) + size(exponent))
+
+
+def logarithm(argument: sp.Expr, span: Span) -> sp.Expr:
+    """`log(argument)`, with exponentials and a lone power taken out."""
+    factors = sp.Mul.make_args(argument)
+    undone = [sp.log(f) if f is sp.E else f.exp for f in factors if f.as_base_exp()[0] is sp.E]
+    rest = sp.Mul(*(factor for factor in factors if factor.as_base_exp()[0] is not sp.E))
+    if rest.is_Pow and span.sign(rest.base) > 0:
+        return sp.Add(*undone) + rest.exp * logarithm(rest.base, span)
+    return sp.Add(*undone) + sp.log(rest)
+
+
+def exponential(argument: sp.Expr) -> sp.Expr:
+    """`exp(argument)`, with each term c·log(a) written as the power a^c."""
+    powers, rest = [], []
+    for term in sp.Add.make_args(argument):
+        logs = [factor for factor in sp.Mul.make_args(term) if isinstance(factor, sp.log)]
+        if len(logs) == 1 and not (term / logs[0]).has(sp.log):
+            powers.append(logs[0].args[0] ** (term / logs[0]))
+        else:
+            rest.append(term)
+    return sp.Mul(*powers) * sp.exp(sp.Add(*rest))
+
+
+def _is_rational_step(node: sp.Expr) -> bool:
+    small_power = node.is_Pow and node.exp.is_Integer and abs(node.exp) <= _MAX_EXPANDED_POWER
+    return bool(node.is_Add or node.is_Mul or small_power)
+
+
+def _rearranged(expression: sp.Expr, span: Span) -> sp.Expr:
+    """The shortest of a few ways to write the sums, products and fractions at the top."""
+    skeleton, parts = outline(expression)
+    if not skeleton.has(sp.Add) or size(skeleton) > _MAX_REARRANGED_SIZE:
+        return _signed(expression, span)
+    varying = sorted(
+        (s for s in skeleton.free_symbols if parts.get(s, s).has(span.variable)), key=str
+    )
+
+    def collected(total: sp.Expr) -> sp.Expr:
+        return sp.collect(sp.expand(total), varying, sp.factor) if total.is_Add else total
+
+    factored = sp.factor(skeleton)
+    pairs = [factor.as_base_exp() for factor in sp.Mul.make_args(factored)]
+    regrouped = sp.Mul(*(collected(base) ** exponent for base, exponent in pairs))
+    others = [factored, regrouped, collected(skeleton), sp.expand_mul(skeleton, deep=False)]
+    filled = {skeleton: expression} | {f: f.xreplace(parts) for f in others if f != skeleton}
+    signed = {form: _signed(whole, span) for form, whole in filled.items()}
+    return signed[min(signed, key=lambda form: size(form) + 0.15 * size(signed[form]))]
+
+
+def outline(expression: sp.Expr) -> tuple[sp.Expr, dict[sp.Symbol, sp.Expr]]:
+    """The rational skeleton, with a name for each other part, so that algebra leaves those alone."""
+    names: dict[sp.Expr, sp.Symbol] = {}
+
+    def visit(node: sp.Expr) -> sp.Expr:
+        if node.is_Atom:
+            return node
+        if _is_rational_step(node):
+            return node.func(*map(visit, node.args))
+        base, exponent = node.as_base_exp()
+        if exponent.could_extract_minus_sign():
+            return 1 / visit(base**-exponent)
+        return names.setdefault(node, sp.Symbol(f"part {len(names)}"))
+
+    return visit(expression), {name: part for part, name in names.items()}
+
+
+def _signed(product: sp.Expr, span: Span) -> sp.Expr:
+    """Join powers of one base, write sums so that they are positive, and turn -log(a/b) over."""
+    if product.is_Add:
+        return sp.Add(*(_signed(term, span) for term in product.args))
+    if not product.is_Mul:
+        return product
+    exponents: dict[sp.Expr, sp.Expr] = {}
+    number, factors = product.as_coeff_Mul()
+    for base, exponent in (factor.as_base_exp() for factor in sp.Mul.make_args(factors)):
+        if base.is_Add and exponent.is_Integer and _is_backwards(base, span):
+            base, number = -base, number * (-1) ** exponent
+        exponents[base] = exponents.get(base, 0) + exponent
+    parts = [base**exponent for base, exponent in exponents.items()]
+    for index, part in enumerate(parts):
+        if number < 0 and isinstance(part, sp.log) and sp.denom(part.args[0]).has(span.variable):
+            parts[index], number = sp.log(1 / part.args[0]), -number
+    return sp.Mul(number, *parts)
+
+
+def _is_backwards(total: sp.Expr, span: Span) -> bool:
+    minus = [term.could_extract_minus_sign() for term in total.args]
+    known = total.free_symbols <= {span.variable, *span.witness.point}
+    try:
+        return all(minus) or (any(minus) and known and span.peek(total) < 0)
+    except Stuck:
+        return False
