@@ -1,0 +1,84 @@
+"""The error of a listing against the verified law, measured by running its NumPy printing."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from derive.code.languages.numpy import NumPy
+from derive.code.listing import Listing
+from derive.code.tables import DEEPEST
+from samplers.law import Array, Law
+
+_POINTS = 400  # in each tail: so many on a logarithmic scale, and as many again on a linear one
+
+
+class _Anonymous(NumPy):
+    """Numbers every name, so that no text of the user's is run."""
+
+    def spell(self, symbol: sp.Symbol) -> str:
+        return self.spellings.setdefault(symbol, f"x{len(self.spellings)}")
+
+    def closing(self) -> str:
+        return ""
+
+
+class Trial:
+    """A listing that can be called: the same operations, helpers and dtype as in the target."""
+
+    def __init__(self, listing: Listing) -> None:
+        self.dtype = listing.dtype
+        self._printer = _Anonymous(replace(listing, header=()))
+        self._functions: dict[str, Any] = {}
+        exec(self._printer.source(), self._functions)
+
+    def __call__(self, routine: str, *arguments: Any) -> Array:
+        function = self._functions[self._printer.global_name(routine)]
+        with np.errstate(all="ignore"):
+            result = function(*(np.asarray(argument, self.dtype) for argument in arguments))
+        return np.asarray(result, float)
+
+
+def tails(dtype: np.dtype) -> Array:
+    """Tail probabilities to measure at: deep, ordinary, and close to the median."""
+    jitter = np.random.default_rng(0).random(_POINTS)
+    spread = (np.arange(_POINTS) + jitter) / _POINTS
+    middle = 0.5 - 2.0 ** -np.arange(2, 54, 3)
+    everywhere = np.concatenate([[DEEPEST, 0.5], (2 * DEEPEST) ** spread / 2, spread / 2, middle])
+    return np.unique(everywhere.astype(dtype)).astype(float)
+
+
+def quantile_error(
+    trial: Trial, law: Law, arguments: Sequence[float] = (), discrete: bool = False
+) -> float:
+    """The worst error of `ppf` and `isf`, relative in x or in tail probability."""
+    p = tails(trial.dtype)
+    lower = _side_error(trial("ppf", p, *arguments), p, law, False, trial.dtype, discrete)
+    upper = _side_error(trial("isf", p, *arguments), p, law, True, trial.dtype, discrete)
+    return max(lower, upper)
+
+
+def _side_error(x: Array, p: Array, law: Law, upper: bool, dtype: np.dtype, steps: bool) -> float:
+    invert, tail = (law.isf, law.sf) if upper else (law.ppf, law.cdf)
+    error = relative(x, invert(p), dtype)
+    doubt = (error > np.finfo(dtype).eps) & np.isfinite(x)
+    x, p = np.clip(x[doubt], law.lower, law.upper), p[doubt]
+    if x.size:
+        # At an atom, a whole range of probabilities has the same quantile.
+        before = x - 1 if steps else np.nextafter(x, -np.inf)
+        outside = float(upper)
+        reach = np.where(before < law.lower, outside, tail(np.maximum(before, law.lower))), tail(x)
+        least, most = np.sort(reach, axis=0)
+        error[doubt] = np.fmin(error[doubt], np.maximum(least / p - 1, 1 - most / p))
+    return float(np.max(error, initial=0))
+
+
+def relative(got: Array, true: Array, dtype: np.dtype) -> Array:
+    """The relative error. It is infinite for NaN, and 0 where both lie beyond the dtype's range."""
+    with np.errstate(all="ignore"):
+        miss = np.abs(got - true)
+        error = np.where(np.isnan(miss / true), np.inf, miss / np.abs(true))
+        beyond = (miss < np.finfo(dtype).tiny) | (np.isinf(got) & (got == true.astype(dtype)))
+    return np.where(beyond, 0.0, error)

@@ -1,0 +1,235 @@
+"""Stand-ins for the functions that a target lacks, written once for all languages.
+
+Each takes the dtype, which sets the length of its series. None relies on a rounding error, such
+as that of (1 + x) - 1, since shader compilers rearrange sums.
+"""
+
+import math
+from collections.abc import Callable, Container
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import scipy.special as sc
+import sympy as sp
+
+from derive.arithmetic.program import Program
+from derive.code.listing import Part, Routine, Table, call, cases, local, number
+from derive.code.tables import polynomials
+from samplers.law import Array
+
+x, y, z, r, s, w = map(local, "xyzrsw")
+size, big, angle = map(local, ["size", "big", "angle"])
+_HALF = sp.S.Half
+# Of Lambert's W about its branch point, in powers of ±sqrt(2(1 + e x)).
+_BRANCH_SERIES = [-1, 1, -1 / 3, 11 / 72, -43 / 540, 769 / 17280, -221 / 8505, 680863 / 43545600]
+
+Helper = Callable[[np.dtype], Part]
+
+
+def _routine(name: str, arguments: Any, *steps: Any, comment: str = "") -> Routine:
+    return Routine(name, tuple(arguments), Program(steps[:-1], steps[-1]), comment)
+
+
+def _horner(coefficients: list[Any], t: sp.Expr) -> sp.Expr:
+    return reduce(lambda total, c: total * t + c, map(sp.S, reversed(coefficients)))
+
+
+def _series(term: Callable[[int], float], t: sp.Expr, reach: float, dtype: np.dtype) -> sp.Expr:
+    """The sum of term(k) t^k, to as many terms as `dtype` needs while |t| <= reach."""
+    count = next(k for k in range(99) if abs(term(k)) * reach**k < np.finfo(dtype).eps / 4)
+    return _horner([term(k) for k in range(count)], t)
+
+
+def _log1p(dtype: np.dtype) -> Part:
+    series = s * _series(lambda k: 2 / (2 * k + 1), z, 1 / 9, dtype)
+    result = cases((sp.log(1 + x), sp.Or(x < -_HALF, x > 1)), otherwise=series)
+    comment = "log(1 + x), to full precision near 0."
+    return _routine("log1p", [x], (s, x / (2 + x)), (z, s**2), result, comment=comment)
+
+
+def _expm1(dtype: np.dtype) -> Part:
+    series = x * _series(lambda k: 1 / math.factorial(k + 1), x, 0.5, dtype)
+    result = cases((sp.exp(x) - 1, abs(x) > _HALF), otherwise=series)
+    return _routine("expm1", [x], result, comment="exp(x) - 1, to full precision near 0.")
+
+
+def _atan2(dtype: np.dtype) -> Part:
+    series = s * _series(lambda k: 2 * (-1) ** k / (2 * k + 1), z, 0.172, dtype)
+    return _routine(
+        "atan2",
+        [y, x],
+        (big, call("max", abs(x), abs(y))),
+        (r, cases((call("min", abs(x), abs(y)) / big, big > 0), otherwise=0)),
+        (s, r / (1 + sp.sqrt(1 + r**2))),
+        (z, s**2),
+        (w, series),
+        (angle, cases((sp.pi / 2 - w, abs(y) > abs(x)), otherwise=w)),
+        (size, cases((sp.pi - angle, x < 0), otherwise=angle)),
+        cases((-size, y < 0), otherwise=size),
+        comment="The angle of (x, y). A driver's own atan, asin and acos may have only four digits.",
+    )
+
+
+def _lambert(name: str, branch: int, far: sp.Expr, comment: str) -> Part:
+    first, second = local("first"), local("second")
+    root = sp.sqrt(call("max", 2 * sp.E * x + 2, 0))
+    tiny = [] if branch else [(x * (1 - x), abs(x) < 1e-9)]
+    return _routine(
+        name,
+        [x],
+        (r, -root if branch else root),
+        (s, _horner(_BRANCH_SERIES, r)),
+        (z, sp.log(-x) if branch else call("log1p", x)),
+        (first, cases((s, x < -0.25), otherwise=far)),
+        (second, call("lambert_step", first, sp.log(x / first) - first)),
+        cases(
+            *tiny,
+            (s, abs(r) < 0.02),
+            otherwise=call("lambert_step", second, sp.log(x / second) - second),
+        ),
+        comment=comment,
+    )
+
+
+_LAMBERT_STEP = _routine(
+    "lambert_step",
+    [w, z],
+    (r, z / (1 + w)),
+    (s, 1 + w + 2 * z / 3),
+    w + w * r * (1 + r / (2 * s - 2 * r)),
+    comment="A fourth-order step of Fritsch's iteration for Lambert's W, from the residual z.",
+)
+
+_WRIGHT_OMEGA = _routine(
+    "wrightomega",
+    [x],
+    (y, x - sp.log(x)),
+    (w, call("lambert_step", y, x - y - sp.log(y))),
+    cases(
+        (call("lambertw", sp.exp(x)), x < 20),
+        otherwise=call("lambert_step", w, x - w - sp.log(w)),
+    ),
+    comment="W(exp(x)), also where exp(x) overflows.",
+)
+
+
+@dataclass(frozen=True)
+class _Curve:
+    """A function of a positive key, in the guise of a law so that it can be fitted."""
+
+    function: Callable[[Array], Array]
+
+    def quantile(self, key: Array, upper: Any) -> Array:
+        return self.function(key)
+
+    def table(self, name: str, last: float, dtype: np.dtype, comment: str) -> Table:
+        tolerance = 16 * float(np.finfo(dtype).eps)
+        law: Any = self
+        return replace(polynomials(name, law, tolerance, dtype, [(1.0, last)]), comment=comment)
+
+
+def _erfinv_ratio(key: Array) -> Array:
+    root = np.sqrt(np.maximum(-np.expm1(1 - key), 1e-300))
+    far = -sc.ndtri_exp(1 - key - np.log(2 + 2 * root)) / math.sqrt(2)
+    return np.where(key < 2, sc.erfinv(root), far) / root
+
+
+def _erfinv_table(dtype: np.dtype) -> Part:
+    last = math.ceil(1 - math.log(np.finfo(dtype).smallest_subnormal))
+    comment = "erfinv(x) / x, where key = 1 - log(1 - x^2)."
+    return _Curve(_erfinv_ratio).table("erfinv_ratio", last, dtype, comment)
+
+
+def _erfc_table(dtype: np.dtype) -> Part:
+    comment = "erfc(x) exp(x^2), where key = 1 + x."
+    return _Curve(lambda key: sc.erfcx(key - 1)).table("erfc_scaled", 30, dtype, comment)
+
+
+def _erf(dtype: np.dtype) -> Part:
+    def term(k: int) -> float:
+        return 2 / math.sqrt(math.pi) * (-1) ** k / (math.factorial(k) * (2 * k + 1))
+
+    result = cases((x * _series(term, z, 0.25, dtype), z < 0.25), otherwise=1 - call("erfc", x))
+    return _routine("erf", [x], (z, x**2), result)
+
+
+def _inverse_erf(name: str, value: sp.Expr, rest: sp.Expr) -> Part:
+    """erfinv(value), given 1 - value^2 to full precision."""
+    finite = value * call("erfinv_ratio", 1 - sp.log(z))
+    result = cases((value * number(math.inf), sp.Eq(z, 0)), otherwise=finite)
+    return _routine(name, [x], (z, rest), result)
+
+
+_COSINE = sp.sqrt((1 - x) * (1 + x))
+_SAME_IN_ANY_DTYPE = [
+    _routine("sign", [x], cases((1, x > 0), (-1, x < 0), otherwise=0)),
+    _routine("cbrt", [x], sp.sign(x) * abs(x) ** sp.Rational(1, 3)),
+    _routine(
+        "hypot",
+        [x, y],
+        (big, call("max", abs(x), abs(y))),
+        (r, call("min", abs(x), abs(y)) / big),
+        cases((big * sp.sqrt(1 + r**2), big > 0), otherwise=big),
+    ),
+    _routine("atan", [x], call("atan2", x, 1)),
+    _routine("asin", [x], call("atan2", x, _COSINE)),
+    _routine("acos", [x], call("atan2", _COSINE, x)),
+    _routine("sinh", [x], (s, call("expm1", x) - call("expm1", -x)), s / 2),
+    _routine("tanh", [x], (s, call("expm1", -2 * abs(x))), -sp.sign(x) * s / (2 + s)),
+    _routine(
+        "asinh",
+        [x],
+        (r, abs(x) / (1 + call("hypot", 1, x))),
+        sp.sign(x) * call("log1p", abs(x) * (1 + r)),
+    ),
+    _routine("acosh", [x], (s, x - 1), call("log1p", s + sp.sqrt(s) * sp.sqrt(x + 1))),
+    _routine("atanh", [x], (s, call("log1p", x) - call("log1p", -x)), s / 2),
+    _routine(
+        "erfc",
+        [x],
+        (size, call("min", abs(x), 29)),
+        (s, sp.exp(-(size**2)) * call("erfc_scaled", 1 + size)),
+        cases((2 - s, x < 0), otherwise=s),
+    ),
+    _inverse_erf("erfinv", x, (1 - x) * (1 + x)),
+    _inverse_erf("erfcinv", 1 - x, x * (2 - x)),
+    _lambert(
+        "lambertw",
+        0,
+        z * (1 - call("log1p", z) / (2 + z)),
+        "Lambert's W, the root above -1 of w exp(w) = x.",
+    ),
+    _lambert(
+        "lambertwm1",
+        -1,
+        z - sp.log(-z) * (1 - 1 / z),
+        "Lambert's W on its lower branch, the root below -1 of w exp(w) = x.",
+    ),
+    _LAMBERT_STEP,
+    _WRIGHT_OMEGA,
+]
+_BY_DTYPE: dict[str, Helper] = {
+    "log1p": _log1p,
+    "expm1": _expm1,
+    "atan2": _atan2,
+    "erf": _erf,
+    "erfc_scaled": _erfc_table,
+    "erfinv_ratio": _erfinv_table,
+}
+
+
+_BY_THE_NORMAL = {
+    "erfc": ("ndtr", 2 * call("ndtr", -sp.sqrt(2) * x)),
+    "erfcinv": ("ndtri", -call("ndtri", x / 2) / sp.sqrt(2)),
+}
+
+
+def helper(name: str, dtype: np.dtype, native: Container[str]) -> Part | None:
+    """A stand-in for a function, which may call the `native` functions and other helpers."""
+    if name in _BY_THE_NORMAL and _BY_THE_NORMAL[name][0] in native:
+        return _routine(name, [x], _BY_THE_NORMAL[name][1])
+    if name in _BY_DTYPE:
+        return _BY_DTYPE[name](dtype)
+    return next((part for part in _SAME_IN_ANY_DTYPE if part.name == name), None)

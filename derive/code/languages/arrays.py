@@ -1,0 +1,42 @@
+"""Statements in the languages that compute on whole arrays, and so take every branch."""
+
+from collections.abc import Iterator
+
+import sympy as sp
+
+from derive.arithmetic.program import Program
+from derive.code.languages.base import Language
+from derive.code.lowering import Choice
+
+
+class Arrays(Language):
+    comment_mark = "#"
+    vectorised = True
+    _operators = {"and": "&", "or": "|", "not": "!"}
+
+    def where(self, test: sp.Basic, yes: str, no: str) -> str:
+        raise NotImplementedError
+
+    def expression(self, value: sp.Expr) -> str:
+        if not isinstance(value, Choice):
+            return self._print(value)
+        test, yes, no = value.args
+        return self.where(test, self.expression(yes), self.expression(no))
+
+    def steps(self, name: str, value: sp.Expr) -> Iterator[tuple[str, str]]:
+        """Assignments for one line. A chain of choices runs backwards, so the first has last say."""
+        if isinstance(value, Choice) and isinstance(value.args[2], Choice):
+            test, yes, no = value.args
+            yield from self.steps(name, no)
+            yield name, self.where(test, self.expression(yes), name)
+        else:
+            yield name, self.expression(value)
+
+    def assignments(self, program: Program) -> list[tuple[str, str]]:
+        """Names and their values. The last value is the result."""
+        steps = [
+            step for name, value in program.lines for step in self.steps(self.spell(name), value)
+        ]
+        if program.lines and program.result == program.lines[-1][0]:
+            return steps
+        return [*steps, *self.steps(self.fresh("result"), program.result)]

@@ -1,0 +1,58 @@
+"""JavaScript, as an ES module."""
+
+from derive.code.languages.base import DELICATE, ELEMENTARY, calls
+from derive.code.languages.braces import Braces
+from derive.code.listing import Routine
+
+
+class JavaScript(Braces):
+    title = "JavaScript"
+    usage = "JavaScript, as an ES module."
+    dtypes = ("float64",)
+    functions = {
+        **calls(f"{ELEMENTARY} {DELICATE} ceil cbrt abs sign", "Math.$({0})"),
+        **calls("pow hypot atan2 min max", "Math.$({0}, {1})"),
+    }
+    constants = {"inf": "Infinity", "nan": "NaN", "pi": "Math.PI"}
+    keywords = """Infinity Math NaN arguments await break case catch class const continue debugger
+        default delete do else enum eval export extends false finally for function if implements
+        import in instanceof interface let new null package private protected public random return
+        static super switch this throw true try typeof undefined var void while with yield"""
+    indent = "  "
+    define = "const {0} = {1};"
+    declare = "let {0};"
+    search = """const {NAME}_EDGES = [
+{edges}
+];
+const {NAME}_ROWS = [
+{rows}
+];
+function {name}(key) {{
+  let low = 0, high = {last};
+  while (low < high) {{
+    const middle = (low + high) >> 1;
+    if (key > {NAME}_EDGES[middle]) low = middle + 1; else high = middle;
+  }}
+"""
+    pick = "  return {NAME}_ROWS[low];\n}}"
+    horner = """  const row = low * {width};
+  const t = {NAME}_ROWS[row + 1] * Math.log(key / {NAME}_ROWS[row]);
+  let sum = {NAME}_ROWS[row + 2];
+  for (let j = 3; j < {width}; j++) sum = sum * t + {NAME}_ROWS[row + j];
+  return sum;
+}}"""
+
+    def signature(self, routine: Routine, arguments: list[str]) -> str:
+        return f"{'export ' * routine.public}function {routine.name}({', '.join(arguments)})"
+
+    def closing(self) -> str:
+        parameters = self.enter(self.listing.parameters)
+        uniforms = ["random()"] * self.listing.uniforms
+        first = "[0]" * (self.listing.drawing == "pair")
+        return f"""// One draw. Pass your own source of uniforms in [0, 1) to seed it.
+export function sample({", ".join([*parameters, "random = Math.random"])}) {{
+  return transform({", ".join(uniforms + parameters)}){first};
+}}"""
+
+    def _print_Relational(self, expr: object) -> str:
+        return super()._print_Relational(expr).replace(" == ", " === ").replace(" != ", " !== ")

@@ -1,0 +1,158 @@
+"""Python on NumPy, with `scipy.special` where the formula needs it."""
+
+import keyword
+import textwrap
+from collections.abc import Iterator
+
+import sympy as sp
+
+from derive.code.languages.arrays import Arrays
+from derive.code.languages.base import ELEMENTARY, WIDTH, calls
+from derive.code.listing import Routine
+
+ARRAY_FUNCTIONS = {
+    **calls(f"{ELEMENTARY} expm1 log1p sinh tanh ceil cbrt abs sign", "{np}.$({0})"),
+    **{f"a{f}": f"{{np}}.arc{f}({{0}})" for f in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+    **calls("min max", "{np}.$imum({0}, {1})"),
+    **calls("erf erfc erfinv gamma ndtr ndtri", "special.$({0})"),
+    "loggamma": "special.gammaln({0})",
+    "hypot": "{np}.hypot({0}, {1})",
+    "atan2": "{np}.arctan2({0}, {1})",
+    "pow": "{0:atom} ** {1:atom}",
+}
+
+
+class NumPy(Arrays):
+    title = "NumPy"
+    usage = "Python. Arguments may be arrays, which broadcast."
+    module = "np"
+    functions = {
+        **ARRAY_FUNCTIONS,
+        **calls("erfcinv wrightomega", "special.$({0})"),
+        **calls("beta gammainc gammaincc gammaincinv gammainccinv", "special.$({0}, {1})"),
+        **calls("betainc betaincc betaincinv betainccinv", "special.$({0}, {1}, {2})"),
+        "besseli": "special.iv({0}, {1})",
+        "besselj": "special.jv({0}, {1})",
+        "besselk": "special.kv({0}, {1})",
+    }
+    constants = {"inf": "{np}.inf", "nan": "{np}.nan", "pi": "{np}.pi"}
+    keywords = f"{' '.join(keyword.kwlist)} np jnp jax math special int isinstance"
+    gap = "\n\n\n"
+    _operators = {"and": "&", "or": "|", "not": "~"}
+    search = """{NAME}_EDGES = {np}.array([
+{edges}
+], {np}.{real})
+{NAME}_ROWS = {np}.array([
+{rows}
+], {np}.{real}).reshape(-1, {width})
+
+
+def {name}(key):
+    row = {NAME}_ROWS[{np}.searchsorted({NAME}_EDGES, key)]
+"""
+    pick = "    return row[..., 0][()]"
+    horner = """    t = row[..., 1] * {np}.log(key / row[..., 0])
+    total = row[..., 2]
+    for j in range(3, {width}):
+        total = total * t + row[..., j]
+    return total"""
+    sample_arguments = "size=None, rng=None"
+    sample_start = [
+        '"""Random draws. `rng` is a seed or a numpy.random.Generator."""',
+        "rng = np.random.default_rng(rng)",
+    ]
+    size = "() if size is None else size"
+    uniforms = "rng.random({0}, np.{real})"
+
+    def template(self, text: str, *arguments: object, **fields: object) -> str:
+        return super().template(text, *arguments, np=self.module, **fields)
+
+    def global_name(self, name: str) -> str:
+        return name if getattr(self.listing.part(name), "public", False) else f"_{name}"
+
+    def opening(self, body: str) -> str:
+        lines = ["import math\n"] * ("math." in body) + ["import numpy as np"]
+        return "\n".join(lines + ["from scipy import special"] * ("special." in body))
+
+    def decorators(self, routine: Routine) -> list[str]:
+        return ['@np.errstate(all="ignore")'] * routine.public
+
+    def routine(self, routine: Routine) -> str:
+        ignored = self.listing.ignored if routine.public else ()
+        names = self.enter([*routine.arguments, *ignored])
+        used, unused = names[: len(routine.arguments)], names[len(routine.arguments) :]
+        listed = ", ".join(used + [f"{name}=None" for name in unused])
+        *steps, (_, result) = self.assignments(routine.body)
+        body = [self.as_arrays(used)] * routine.public
+        body += [f"{name} = {self.breakable(value)}" for name, value in steps]
+        body.append(f"return {self.returned(routine, self.breakable(result))}")
+        head = [*self.decorators(routine), f"def {self.global_name(routine.name)}({listed}):"]
+        if routine.comment:
+            text = textwrap.indent(
+                textwrap.fill(f'"""{routine.comment}"""', WIDTH - 4), self.indent
+            )
+            head.append(text)
+        return "\n".join(head + [self.wrapped(self.indent + line) for line in body])
+
+    def as_arrays(self, names: list[str]) -> str:
+        listed = ", ".join(names)
+        if len(names) == 1:
+            return self.template("{0} = {np}.asarray({0}, {np}.{real})", listed)
+        return self.template("{0} = ({np}.asarray(each, {np}.{real}) for each in ({0}))", listed)
+
+    def returned(self, routine: Routine, result: str) -> str:
+        """`[()]` makes a scalar of the 0-d array that `where` gives."""
+        return result + "[()]" * result.startswith("np.where")
+
+    def breakable(self, value: str) -> str:
+        return f"({value})" if len(value) > WIDTH - 30 and not _is_call(value) else value
+
+    def where(self, test: sp.Basic, yes: str, no: str) -> str:
+        if self.single and not any(c.isalpha() for c in (yes + no).replace("e", "")):
+            yes = self.template("{np}.{real}({0})", yes)  # two Python floats would give float64
+        return f"{self.module}.where({self._print(test)}, {yes}, {no})"
+
+    def closing(self) -> str:
+        listing = self.listing
+        names = self.enter([*listing.parameters, *listing.ignored], "rng", "size")
+        parameters, unused = names[: len(listing.parameters)], names[len(listing.parameters) :]
+        keywords = ["*"] * bool(names) + parameters + [f"{name}=None" for name in unused]
+        lines = [*self.sample_start, *self.drawn(parameters)]
+        head = f"def sample({', '.join([self.sample_arguments, *keywords])}):"
+        return "\n".join([head, *(self.wrapped(self.indent + line) for line in lines)])
+
+    def drawn(self, parameters: list[str]) -> Iterator[str]:
+        drawing, count = self.listing.drawing, self.listing.uniforms
+        shape, u, z, n = map(self.fresh, ["shape", "u", "z", "count"])
+        shapes = [self.size, *(f"{self.module}.shape({name})" for name in parameters)]
+        yield f"{shape} = np.broadcast_shapes({', '.join(shapes)})"
+        if drawing == "pair":
+            yield f"{n} = math.prod({shape})"
+        layouts = {"single": shape, "pair": f"(({n} + 1) // 2, 2)", "point": f"(*{shape}, {count})"}
+        yield f"{u} = {self.template(self.uniforms, layouts[drawing])}"
+        columns = [u] if drawing == "single" else [f"{u}[..., {index}]" for index in range(count)]
+        if drawing == "pair":
+            yield f"{z} = transform({', '.join(columns)}).ravel()[:{n}].reshape({shape})"
+            yield f"return rescale({', '.join([z, *parameters])})"
+        else:
+            yield f"return transform({', '.join(columns + parameters)})"
+
+    def _print_Tuple(self, results: sp.Tuple) -> str:
+        listed = self.stringify(results, ", ")
+        return self.template("{np}.stack({np}.broadcast_arrays({0}), axis=-1)", listed)
+
+    def parenthesize(self, item: sp.Basic, level: int, strict: bool = False) -> str:
+        # In Python, & and | bind more tightly than a comparison.
+        if item.is_Relational:
+            return f"({self._print(item)})"
+        return super().parenthesize(item, level, strict)
+
+
+def _is_call(text: str) -> bool:
+    """Whether every space lies within brackets, where Python lets a line break."""
+    depth = 0
+    for character in text:
+        depth += (character == "(") - (character == ")")
+        if character == " " and not depth:
+            return False
+    return True

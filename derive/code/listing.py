@@ -1,0 +1,115 @@
+"""A source file before it has a language: routines, tables and the header above them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import sympy as sp
+
+from derive.arithmetic.program import Program
+from samplers.law import Array
+
+# How `sample` gets its draws: from one uniform each, two from two, or a point from several.
+Drawing = Literal["single", "pair", "point"]
+
+
+class Number(sp.Symbol):
+    """A float that SymPy takes for a name, and so never multiplies into a sum."""
+
+
+def number(value: float) -> sp.Expr:
+    return -number(-value) if value < 0 else Number(repr(float(value)), real=True)
+
+
+def local(name: str) -> sp.Symbol:
+    """A name of our own, which is respelt if a parameter has it too."""
+    return sp.Dummy(name, real=True)
+
+
+def call(name: str, *arguments: Any) -> sp.Expr:
+    """A call that SymPy leaves alone: of the target's function, a helper or a routine."""
+    return sp.Function(name)(*arguments)
+
+
+def cases(*branches: tuple[Any, Any], otherwise: Any) -> sp.Expr:
+    """The first value whose test holds, with the tests kept as written for the sake of NaN."""
+    return sp.Piecewise(*branches, (otherwise, True), evaluate=False)
+
+
+def parts_of(program: Program, kind: type) -> list[Any]:
+    """The distinct subexpressions of one kind, in a fixed order."""
+    everything = sp.Tuple(program.result, *(value for _, value in program.lines))
+    return sorted(everything.atoms(kind), key=sp.default_sort_key)
+
+
+def special_cases(program: Program, parameters: Iterable[sp.Symbol]) -> list[sp.Eq]:
+    """The equations in the parameters alone, such as g = 0, for which the program has a branch."""
+    equations = parts_of(program, sp.Eq)
+    for name, value in reversed(program.lines):
+        equations = [equation.xreplace({name: value}) for equation in equations]
+    known = set(parameters)
+    return [
+        equation
+        for equation in equations
+        if all(s in known or isinstance(s, Number) for s in equation.free_symbols)
+    ]
+
+
+@dataclass(frozen=True)
+class Routine:
+    """A function of floats. Its result is a float, or a `Tuple` of them."""
+
+    name: str
+    arguments: tuple[sp.Symbol, ...]
+    body: Program
+    comment: str = ""
+    public: bool = False
+
+    @property
+    def outputs(self) -> int:
+        return len(self.body.result) if isinstance(self.body.result, sp.Tuple) else 1
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A function of one key, in pieces. Row i serves the keys in (edges[i - 1], edges[i]].
+
+    The first and last rows also serve the keys beyond, so there is one edge fewer than rows.
+    A row is either one value, or a centre, a scale and the coefficients, highest first, of a
+    polynomial in t = scale * log(key / centre).
+    """
+
+    name: str
+    edges: Array
+    rows: Array
+    comment: str = ""
+
+    @property
+    def stepped(self) -> bool:
+        return self.rows.shape[1] == 1
+
+
+Part = Routine | Table
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Everything in one file. Each part calls only the parts before it."""
+
+    name: str
+    dtype: np.dtype
+    parts: tuple[Part, ...]
+    has_powers: bool  # squares are written with an operator, and not as products
+    parameters: tuple[sp.Symbol, ...] = ()
+    ignored: tuple[sp.Symbol, ...] = ()  # the parameters that normalising cancels
+    drawing: Drawing = "single"
+    header: tuple[str, ...] = ()
+
+    @property
+    def uniforms(self) -> int:
+        """How many uniforms make a draw: as many as it has numbers."""
+        return max(part.outputs for part in self.parts if isinstance(part, Routine))
+
+    def part(self, name: str) -> Any:
+        return next((part for part in self.parts if part.name == name), None)

@@ -1,0 +1,106 @@
+"""The routines around a quantile formula: its guards and ends, `ppf`, `isf` and the draw."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import sympy as sp
+
+from derive.arithmetic.program import Program
+from derive.code.listing import Routine, call, cases, local, number
+from derive.code.tables import DEEPEST
+from derive.code.target import Target
+
+
+@dataclass(frozen=True)
+class Domain:
+    """The parameters that stay arguments, what they must satisfy, and the ends of the support."""
+
+    parameters: tuple[sp.Symbol, ...]
+    conditions: tuple[sp.Basic, ...]
+    lower: sp.Expr
+    upper: sp.Expr
+
+    def refusal(self, *tests: sp.Basic) -> tuple[sp.Expr, sp.Basic]:
+        """The branch that gives NaN unless the tests and conditions hold, as NaN never does."""
+        return sp.nan, sp.Not(sp.And(*tests, *self.conditions), evaluate=False)
+
+
+def quantile(name: str, formula: Program, u: sp.Symbol, v: sp.Symbol, domain: Domain) -> Routine:
+    """The formula, with the ends at 0 and 1, NaN for bad input, and no step outside the support."""
+    x, lower, upper = local("x"), local("lower"), local("upper")
+    clamps = [(lower, x < lower)] * (domain.lower != -sp.oo)
+    clamps += [(upper, x > upper)] * (domain.upper != sp.oo)
+    result = cases(
+        domain.refusal(u >= 0, v >= 0),
+        (lower, sp.Eq(u, 0)),
+        (upper, sp.Eq(v, 0)),
+        *clamps,
+        otherwise=x,
+    )
+    lines = (*formula.lines, (x, formula.result), (lower, domain.lower), (upper, domain.upper))
+    comment = "The quantile at u. It takes 1 - u as well, so that both tails keep their digits."
+    return Routine(name, (u, v, *domain.parameters), Program(lines, result), comment)
+
+
+def look_up(u: sp.Symbol, v: sp.Symbol, table: str = "table") -> Program:
+    """A table's quantile. A tail beyond the table's last is taken as that one."""
+    key = local("key")
+    tails = cases((call("max", u, DEEPEST), u <= v), otherwise=-call("max", v, DEEPEST))
+    return Program(((key, tails),), call(table, key))
+
+
+def inverses(parameters: Sequence[sp.Symbol]) -> list[Routine]:
+    u, q = local("u"), local("q")
+    return [
+        Routine(
+            "ppf",
+            (u, *parameters),
+            Program((), call("quantile", u, 1 - u, *parameters)),
+            "The quantile function, which inverts the CDF.",
+            public=True,
+        ),
+        Routine(
+            "isf",
+            (q, *parameters),
+            Program((), call("quantile", 1 - q, q, *parameters)),
+            "The point with probability q above it, exact where ppf(1 - q) is not.",
+            public=True,
+        ),
+    ]
+
+
+def inside(u: sp.Symbol, target: Target) -> sp.Expr:
+    """A uniform, moved in by one step of the generator if it is 0 or 1."""
+    step = 2.0 ** (-24 if target.dtype == "float32" else -53)
+    return cases((number(step), sp.Eq(u, 0)), (number(1 - step), sp.Eq(u, 1)), otherwise=u)
+
+
+def draw(parameters: Sequence[sp.Symbol], target: Target) -> Routine:
+    u, w = local("u"), local("w")
+    body = Program(((w, inside(u, target)),), call("quantile", w, 1 - w, *parameters))
+    comment = "A draw from a uniform u in [0, 1]. 0 and 1 move inwards, so that it is finite."
+    return Routine(target.language.draw, (u, *parameters), body, comment, public=True)
+
+
+def box_muller(mean: sp.Expr, deviation: sp.Expr, domain: Domain, target: Target) -> list[Routine]:
+    u1, u2, w, z, radius, angle = map(local, ["u1", "u2", "w", "z", "radius", "angle"])
+    parameters = domain.parameters
+    rescaled = cases(domain.refusal(), otherwise=mean + deviation * z)
+    comment = "The draw that a standard normal z stands for."
+    on_arrays = target.language.vectorised  # `sample` then pairs the draws before it scales them
+    rescale = Routine("rescale", (z, *parameters), Program((), rescaled), comment, on_arrays)
+    lines = (w, inside(u1, target)), (radius, call("sqrt", -2 * sp.log(w))), (angle, 2 * sp.pi * u2)
+    pair = [radius * sp.cos(angle), radius * sp.sin(angle)]
+    if not on_arrays:
+        pair = [call("rescale", each, *parameters) for each in pair]
+    return [
+        rescale,
+        Routine(
+            target.language.draw,
+            (u1, u2) if on_arrays else (u1, u2, *parameters),
+            Program(lines, sp.Tuple(*pair)),
+            f"Box-Muller: two independent {'standard normals' if on_arrays else 'draws'} from two "
+            "uniforms in [0, 1].",
+            public=True,
+        ),
+    ]

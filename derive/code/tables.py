@@ -1,0 +1,108 @@
+"""Small tables of a quantile function, with both tails in one.
+
+The key is the tail probability: as it is for the lower tail, and negated for the upper. In either
+tail the quantile then rises with the key, and a piece holds its right end but not its left.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from derive.code.listing import Table
+from derive.errors import Error
+from samplers.cells import SHARE, fit, nodes
+from samplers.law import Array, Law
+
+DEEPEST = 2.0**-53  # the smallest tail that a 53-bit uniform can ask for
+BOTH_TAILS = ((-0.5, -DEEPEST), (DEEPEST, 0.5))
+MAX_PIECES = 5000
+
+
+def polynomials(
+    name: str,
+    law: Law,
+    tolerance: float,
+    dtype: np.dtype,
+    spans: Sequence[tuple[float, float]] = BOTH_TAILS,
+) -> Table:
+    """Polynomials in the logarithm of the key, in which a tail is smooth and needs few pieces."""
+    fitter = _Fitter(law, tolerance, dtype)
+    pieces = fitter.merged(fitter.split(np.array(spans)))
+    rows = [_rounded(piece, tolerance) for piece in pieces]
+    return Table(name, pieces[:-1, 1], np.array(rows))
+
+
+class _Fitter:
+    """A piece is a row: its first key, its last, the scale of t, and then its coefficients."""
+
+    def __init__(self, law: Law, tolerance: float, dtype: np.dtype) -> None:
+        self.law = law
+        self.dtype = dtype
+        self.allowed = max(SHARE * tolerance, 4 * float(np.finfo(dtype).eps))
+        self.degree = min(max(round(-1.2 * math.log10(tolerance)), 3), 14)
+
+    def fitted(self, first: Array, last: Array) -> tuple[Array, Array]:
+        """The pieces between these keys, and whether each is good enough."""
+        width = np.log(first / last)
+        tails = np.abs(last) * np.exp(nodes(self.degree) * width)
+        tails = np.clip(tails, *np.sort(np.abs([first, last]), axis=0))
+        tails[-1] = np.abs(first)
+        coefficients, error = fit(self.law, tails, last < 0, self.dtype)
+        scale = np.divide(1, width, out=np.zeros_like(width), where=width != 0)
+        return np.column_stack([first, last, scale, coefficients[:, ::-1]]), error <= self.allowed
+
+    def split(self, spans: Array) -> Array:
+        """Halve each piece until it fits. At a jump that goes on until two floats lie astride."""
+        first, last = spans.T
+        done = np.empty((0, self.degree + 4))
+        while first.size:
+            pieces, good = self.fitted(first, last)
+            done = np.vstack([done, pieces[good]])
+            first, last = first[~good], last[~good]
+            if len(done) + 2 * first.size > MAX_PIECES or np.any(first == last):
+                raise Error(
+                    "limit",
+                    f"A table of this quantile function would need more than {MAX_PIECES} pieces. "
+                    "Give a larger tolerance, such as 1e-6.",
+                )
+            middle = np.array(list(map(self.middle, first, last)), self.dtype)
+            after = np.nextafter(middle, self.dtype.type(np.inf))
+            first, last = np.append(first, after), np.append(middle, last)
+        return done[np.argsort(done[:, 0])]
+
+    def middle(self, first: float, last: float) -> float:
+        """A key near the geometric mean, with few digits: easy to read, and often on a kink."""
+        width = abs(math.log(first / last))
+        digits = max(math.ceil(-math.log10(width / 4)), 0) if width else 17
+        mean = math.copysign(math.sqrt(first * last), last)
+        middle = float(self.dtype.type(f"{mean:.{digits}e}"))
+        return middle if first <= middle < last else first
+
+    def merged(self, pieces: Array) -> Array:
+        """Join neighbours that one polynomial fits, such as those that closed in on a kink."""
+        idle = parity = 0
+        while idle < 2:
+            left = np.arange(parity, len(pieces) - 1, 2)
+            left = left[pieces[left, 0] * pieces[left + 1, 1] > 0]
+            if left.size:
+                joined, good = self.fitted(pieces[left, 0], pieces[left + 1, 1])
+                left = left[good]
+                pieces[left] = joined[good]
+                pieces = np.delete(pieces, left + 1, axis=0)
+            idle, parity = 0 if left.size else idle + 1, 1 - parity
+        return pieces
+
+
+def _rounded(piece: Array, tolerance: float) -> list[float]:
+    """The table's row for a piece, without the digits that are far below the tolerance."""
+    _, last, scale, *coefficients = map(float, piece)
+    if any(coefficients[:-1]):
+        ends = np.array([0.0, 1.0])
+        with np.errstate(all="ignore"):
+            slopes = scale * np.polyval(np.polyder(coefficients), ends)
+            size = np.min(np.maximum(np.abs(np.polyval(coefficients, ends)), np.abs(slopes)))
+        if 1e-290 < size < np.inf:
+            places = math.ceil(-math.log10(size * tolerance / 50))
+            coefficients = [round(coefficient, places) for coefficient in coefficients]
+    return [last, scale, *coefficients]
