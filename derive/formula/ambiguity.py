@@ -5,12 +5,17 @@ rules refuse it unless the spacing or the sense shows that nobody would mean the
 """
 
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Literal
 
 import sympy as sp
 
 from derive.errors import Error
-from derive.formula.source import Source, Token
+from derive.formula.cursor import END, Cursor
+from derive.formula.source import Source, Token, within
+from derive.formula.spellings import CLOSERS
+
+_CLAUSE_ENDS = CLOSERS | {",", ";", END}
 
 
 @dataclass(frozen=True)
@@ -20,7 +25,7 @@ class OpenEnd:
     role: Literal["exponent", "argument", "radicand"]
     value: sp.Expr
     start: int
-    owner: sp.Expr | None = None  # the base of an exponent
+    owner: sp.Expr = sp.S.One  # the base of an exponent
     signed: bool = False
 
 
@@ -40,8 +45,8 @@ class Factor:
         return replace(self, value=value)
 
 
-def _shares_names(one: sp.Basic | None, other: sp.Basic) -> bool:
-    return one is not None and bool(one.free_symbols & other.free_symbols)
+def _shares_names(one: sp.Basic, other: sp.Basic) -> bool:
+    return bool(one.free_symbols & other.free_symbols)
 
 
 def _decays(factor: Factor) -> bool:
@@ -69,38 +74,93 @@ def _denominator_ends(numerator: Factor, denominator: Factor, following: Factor)
 
 
 def _exponent_ends(end: OpenEnd, following: Factor, coordinates: frozenset[sp.Symbol]) -> bool:
-    joint, value, base = following.joint, following.value, end.owner
-    assert base is not None
-    if not base.is_number and end.value.is_number:
-        if joint == "/":  # x^1/2 and x^-3/2, but not x^2/2
-            return following.spaced or not (value.is_Integer and (end.signed or end.value == 1))
-        return bool(joint or following.spaced) or not value.is_Symbol or value in coordinates
-    if end.value.is_number and joint and (not end.signed or base is not sp.E):
-        return end.value != 1 or joint == "*"  # 10^-3*x
+    base, joint, value, spaced = end.owner, following.joint, following.value, following.spaced
     if end.value.is_number and base is not sp.E:
-        return following.spaced or not value.is_Symbol
+        if joint == "/":  # x^2/2, but not x^1/2 or x^-3/2
+            is_fraction = end.value == 1 or (end.signed and not base.is_number)
+            return spaced or not (value.is_Integer and is_fraction)
+        # x^2(1-x) and x^2y of a joint density, but not x^2a or 2^2x
+        is_coordinate = value in coordinates and not base.is_number
+        return bool(joint) or spaced or not value.is_Symbol or is_coordinate
+    # A name is seldom written twice in one exponent, or in an exponent and its base.
     repeats = _shares_names(end.value, value) or _shares_names(base, value)
-    if joint == "/":
-        return not end.signed or repeats or isinstance(value, sp.factorial | sp.gamma)
-    if joint == "*":
-        return following.spaced or not end.signed or (repeats and not value.is_Symbol)
-    if not value.is_Symbol and not value.is_number and not value.is_Add:
-        return following.spaced or repeats or value.is_Function
-    return following.spaced and (repeats or not (end.signed or end.value.is_number))
+    if joint == "/":  # e^-x/(1+e^-x) and e^-λ/k!, but not e^-x/2 or e^x/2
+        is_short = base is sp.E and value.is_Atom and not spaced
+        return repeats or isinstance(value, sp.factorial | sp.gamma) or not (end.signed or is_short)
+    if joint:  # e^x*2, but not e^-λ*x
+        return spaced or not end.signed or (repeats and not value.is_Symbol)
+    if value.is_Atom or value.is_Add:  # e^-x (1+x), but not e^-λ x or e^2x
+        return spaced and (repeats or not (end.signed or end.value.is_number))
+    return (spaced and not end.value.is_number) or repeats or value.is_Function
 
 
 def _argument_ends(end: OpenEnd, following: Factor) -> bool:
-    joint, value = following.joint, following.value
-    if joint == "/":
-        spaced_or_fixed = following.spaced or (end.role == "radicand" and end.value.is_number)
-        return spaced_or_fixed or _shares_names(end.value, value)
-    if joint == "*":
-        return following.spaced or end.role == "radicand" or not end.value.is_number
-    if value.is_Function or isinstance(value.as_base_exp()[0], sp.Function):
+    joint, value, spaced = following.joint, following.value, following.spaced
+    is_root = end.role == "radicand"
+    if joint == "/":  # ln x/x and √3/2, but not sin x/2
+        return spaced or _shares_names(end.value, value) or (is_root and end.value.is_number)
+    if joint:  # sin x*2, but not sin 2*x
+        return spaced or is_root or not end.value.is_number
+    if value.is_Function or value.as_base_exp()[0].is_Function:  # sin x cos x
         return True
-    if end.role == "radicand":
-        return following.first.sign == "√" or (following.spaced and not value.is_number)
-    return following.spaced or following.first.sign != "("
+    if is_root:  # √x (1-x), but not √2π
+        return following.first.sign == "√" or (spaced and not value.is_number)
+    return not end.value.is_number and (spaced or following.first.sign != "(")  # not ln 2 (1+x)
+
+
+def _ends(end: OpenEnd, following: Factor, coordinates: frozenset[sp.Symbol]) -> bool:
+    if end.role == "exponent":
+        return _exponent_ends(end, following, coordinates)
+    return _argument_ends(end, following)
+
+
+def check_sum(cursor: Cursor, end: OpenEnd | None) -> None:
+    """At a + or - with no blank before it: `x^a-1`, `√1-x²`, `ln x+1` and `1/1+x`."""
+    following, after, text = cursor.peek(1), cursor.peek(2), cursor.source.text
+    if [token.text for token in cursor.tokens[max(cursor.place - 2, 0) : cursor.place]] == [
+        "/",
+        "1",
+    ]:
+        end = OpenEnd("radicand", sp.S.One, cursor.last.start)  # nobody divides by 1
+    elif end is None or cursor.source.latex or (cursor.peek().space and end.value != 1):
+        return
+    stop = following.end
+    if end.role == "exponent":
+        # `(x^a-1)` is meant as written, but `a x^a-1` is a x^{a-1} that lost its braces.
+        is_lone = len(end.value.free_symbols) == 1 and not end.owner.is_number
+        is_closed = cursor.in_brackets and after.sign != "(" and not after.is_name
+        if not is_lone or following.text != "1" or is_closed:
+            return
+    elif end.role == "radicand" and end.value.is_number:
+        ahead = (cursor.tokens[place] for place in within(cursor.tokens, cursor.place))
+        closer = next((t for t in ahead if t.kind == "word" or t.sign in _CLAUSE_ENDS), following)
+        stop = closer.start
+    elif following.kind != "number" or after.is_name:
+        return
+    operand, rest = text[end.start : cursor.last.end], text[cursor.last.end : stop]
+    raise cursor.source.ambiguity(end.start, stop, f"({operand}{rest})", f"({operand}){rest}")
+
+
+def check_number(cursor: Cursor, before: Factor) -> None:
+    """Before an unwritten product: `2½` and `1 1/2` may be sums, `(1-x)2` and `x 2` squares."""
+    token, last, source = cursor.peek(), cursor.last, cursor.source
+    if last.kind == "number" and before.first is last:
+        parts = [t for t in map(cursor.peek, range(1, 7)) if t.sign not in ("{", "}")][:2]
+        is_stacked = token.sign == "frac" and all(part.kind == "number" for part in parts)
+        is_vulgar = token.sign == "(" and source.written(token).isnumeric()
+        is_slashed = token.kind == "number" and cursor.peek(1).sign == "/"
+        if not before.joint and (is_stacked or is_vulgar or is_slashed):
+            whole = source.written(last)
+            raise source.ambiguity(last.start, token.start, f"{whole} + ", f"{whole}*")
+        if token.kind == "number" and cursor.peek(1).sign != "^":
+            advice = "Put an operator between the numbers, or a comma before a range."
+            raise cursor.fail("Two numbers in a row", advice)
+    elif token.kind == "number" and not source.latex and cursor.peek(1).sign not in ("^", "**"):
+        is_glued = source.written(last) in ")）" and not token.space
+        is_letter = last.is_name and before.first is last and not before.value.is_number
+        if is_glued or (is_letter and cursor.peek(1).sign != "/"):
+            number = source.written(token)
+            raise source.ambiguity(last.end, token.end, f"^{number}", f"*{number}")
 
 
 def check_product(
@@ -109,36 +169,21 @@ def check_product(
     for place, following in enumerate(factors[1:], 1):
         factor = factors[place - 1]
         end = factor.open_end
-        if end is not None:
-            is_exponent = end.role == "exponent"
-            if not (
-                _exponent_ends(end, following, coordinates)
-                if is_exponent
-                else _argument_ends(end, following)
-            ):
-                raise _two_reaches(source, end.start, factor, following)
-        if factor.joint == "/" and not following.joint and strict_slash:
-            if not _denominator_ends(factors[place - 2], factor, following):
-                last = following
-                for further in factors[place + 1 :]:
-                    if further.joint or further.spaced:
-                        break
-                    last = further
-                raise _two_reaches(source, factor.first.start, factor, last, slash=True)
+        if end and not _ends(end, following, coordinates):
+            raise _two_reaches(source, factor, end.start, factor, following)
+        is_open = factor.joint == "/" and not following.joint and strict_slash
+        if is_open and not _denominator_ends(factors[place - 2], factor, following):
+            glued = takewhile(lambda f: not (f.joint or f.spaced), factors[place + 1 :])
+            last = [following, *glued][-1]
+            raise _two_reaches(source, factors[place - 2], factor.first.start, factor, last)
 
 
-def _two_reaches(
-    source: Source, start: int, short: Factor, long: Factor, slash: bool = False
-) -> Error:
-    text = source.text
+def _two_reaches(source: Source, owner: Factor, start: int, short: Factor, long: Factor) -> Error:
+    """The operand at `start` may end with the short factor or with the long one."""
+    text, begin = source.text, owner.first.start
+    lead = text[begin:start].rstrip()
     operand, rest = text[start : short.end], text[short.end : long.end]
-    times = "" if long.joint else r" \cdot " if source.latex else "*"
-    closed = operand if slash else f"({operand})"
-    # Quote from the slash or the owner of the operand, so that the message shows the whole doubt.
-    begin = text.rfind("/", 0, start) if slash else short.first.start
-    lead = text[max(begin, 0) : start].rstrip()
-    readings = (
-        f"{lead}({operand}{rest})",
-        f"{lead}{closed}{times}{rest.lstrip() if times else rest}",
-    )
-    return source.ambiguity(max(begin, 0), long.end, *readings)
+    closed = f"({operand})" if owner is short else operand
+    times = r" \cdot " if source.latex else "*"
+    outside = rest if long.joint else times + rest.lstrip()
+    return source.ambiguity(begin, long.end, f"{lead}({operand}{rest})", lead + closed + outside)

@@ -13,6 +13,7 @@ MAX_DIGITS = 4000  # Python refuses to print an integer of more than 4,300
 MAX_FACTORIAL = 1400  # 1400! has 3,799 digits
 _MAX_WORKING_DIGITS = 200_000
 _MAX_EXPANDED = 12
+_MAX_RADICAND = 30  # digits
 
 _FACTORIALS = (sp.gamma, sp.factorial, sp.loggamma)
 # Given a whole number, SymPy expands these into that many terms.
@@ -37,7 +38,7 @@ def _too_large() -> Error:
 
 
 def _digits(number: sp.Rational) -> float:
-    return math.log10(max(abs(number.p), number.q))
+    return math.log10(max(abs(number.p), number.q)) if number.is_Rational else 0.0
 
 
 def is_condition(value: sp.Basic | None) -> bool:
@@ -87,6 +88,16 @@ def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     if base is sp.E:
         return call(sp.exp, exponent)
     _check_power(base, exponent)
+    coefficient, rest = base.as_coeff_Mul(rational=True)
+    if (
+        exponent.is_Rational
+        and exponent.q > 2
+        and _digits(coefficient) * exponent.q > _MAX_RADICAND
+    ):
+        # SymPy writes 24^1.87654321 as a root of a number with millions of digits.
+        primes = abs(coefficient).factors(limit=2**15).items()
+        powers = [sp.Pow(prime, count * exponent) for prime, count in primes]
+        return sp.Mul(*powers, power(sp.sign(coefficient) * rest, exponent))
     return _real(sp.Pow(base, exponent), lambda: sp.Pow(base, exponent, evaluate=False))
 
 
@@ -99,12 +110,8 @@ def root(radicand: sp.Expr, degree: sp.Expr) -> sp.Expr:
 
 def call(function: Callable[..., sp.Basic], *arguments: sp.Basic) -> sp.Basic:
     largest = max((abs(a) for a in arguments if a.is_Rational), default=0)
-    if function is sp.exp:
-        # SymPy turns exp(n log b) into b^n, wherever in the exponent it finds n log b.
-        for product in arguments[0].atoms(sp.Mul):
-            for factor in product.args:
-                if isinstance(factor, sp.log):
-                    _check_power(factor.args[0], product.as_coeff_Mul()[0])
+    if function is sp.exp and len(arguments) == 1 and arguments[0].has(sp.log):
+        return _exp_of_logarithms(arguments[0])
     if function in _FACTORIALS and largest > MAX_FACTORIAL and arguments[0].q <= 2:
         raise _too_large()
     if function is sp.binomial and all(a.is_number for a in arguments):
@@ -117,6 +124,18 @@ def call(function: Callable[..., sp.Basic], *arguments: sp.Basic) -> sp.Basic:
         return function(*arguments, evaluate=False)  # SymPy would compare every pair
     name = getattr(function, "__name__", "f")
     return _real(function(*arguments), lambda: sp.Function(name)(*arguments))
+
+
+def _exp_of_logarithms(exponent: sp.Expr) -> sp.Expr:
+    """SymPy turns exp(n log b) into b^n, so that power needs its guards too."""
+    for product in exponent.atoms(sp.Mul):
+        for factor in product.args:
+            if isinstance(factor, sp.log):
+                _check_power(factor.args[0], product.as_coeff_Mul()[0])
+    terms = [term.as_coeff_Mul() for term in sp.Add.make_args(exponent)]
+    powers = [power(term.args[0], n) for n, term in terms if isinstance(term, sp.log)]
+    rest = sp.Add(*(n * term for n, term in terms if not isinstance(term, sp.log)))
+    return _real(multiply([*powers, sp.exp(rest)]), lambda: sp.exp(exponent, evaluate=False))
 
 
 def _real(value: sp.Basic, written: Callable[[], sp.Basic]) -> sp.Basic:

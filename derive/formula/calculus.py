@@ -1,4 +1,4 @@
-"""Integrals, evaluation brackets, derivatives, limits and sums, as written in a derivation."""
+"""What only a derivation holds: integrals, evaluation brackets, derivatives, limits and more."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import sympy as sp
 
-from derive.formula import calls
+from derive.formula import calls, ranges
 from derive.formula.source import closing, within
 from derive.formula.spellings import RELATIONS
 from derive.notation import Bracket, symbol
@@ -15,15 +15,19 @@ from derive.notation import Bracket, symbol
 if TYPE_CHECKING:
     from derive.formula.grammar import Parser
 
-OPERATORS = frozenset({"int", "sum", "prod", "lim"})
+OPERATORS = frozenset({"int", "sum", "prod", "lim", "det", "matrix"})
 _DUMMY_NAMES = ("t", "s", "y", "z", "w", "v", "x", "u", "r")
 
 
 def operator(parser: Parser) -> sp.Expr:
     if not parser.notes:
         advice = "Write the formula in closed form. A normalising constant can be left out."
-        raise parser.fail("An integral, sum or limit", advice, cause="unsupported")
+        raise parser.fail("An integral, sum, limit or matrix", advice, cause="unsupported")
+    if parser.accept("det") or "vmatrix" in parser.source.written(parser.peek()):
+        return determinant(parser)
     sign = parser.take().sign
+    if sign == "matrix":
+        raise parser.fail("A matrix outside a determinant", token=parser.last, cause="unsupported")
     if sign == "int":
         return _integral(parser)
     parser.expect("_")
@@ -38,6 +42,19 @@ def operator(parser: Parser) -> sp.Expr:
     parser.expect("^")
     limits = (index, start, parser.script())
     return (sp.Sum if sign == "sum" else sp.Product)(parser.number(parser.product()), limits)
+
+
+def determinant(parser: Parser) -> sp.Expr:
+    opening = parser.expect("matrix")
+    rows: list[list[sp.Expr]] = [[]]
+    with parser.nested(in_brackets=False):
+        while not parser.accept("end"):
+            rows[-1].append(parser.number(parser.sum()))
+            if parser.accept(";") and not parser.at("end"):
+                rows.append([])
+    if {len(row) for row in rows} != {len(rows)} or len(rows) > 3:
+        raise parser.fail("Expected a square matrix of up to 3 rows", token=opening)
+    return sp.Matrix(rows).det(method="laplace")
 
 
 def _approach(parser: Parser) -> str:
@@ -57,16 +74,14 @@ def _variable(parser: Parser) -> sp.Symbol:
     return name
 
 
-def at_limits(parser: Parser) -> bool:
-    if not parser.at("^"):
-        return parser.at("_")
-    braced = parser.peek(1).sign == "{"
-    last = closing(parser.tokens, parser.place + 1) if braced else parser.place + 1
-    return parser.peek(last + 1 - parser.place).sign == "_"
-
-
 def _limits(parser: Parser) -> tuple[sp.Symbol | None, list[sp.Expr]]:
     """`_a^b` in either order, or `_{t=a}^{t=b}`: the variable if it is named, and the ends."""
+    if parser.at("_") and ranges.at_set(parser, 1):
+        parser.take()
+        members = ranges.number_set(parser)
+        if not isinstance(members, sp.Interval):
+            raise parser.fail("Expected an interval", token=parser.last, cause="unsupported")
+        return None, [members.start, members.end]
     variable, ends = None, {}
     while sign := parser.accept("_", "^"):
         if parser.at("{") and parser.peek(1).is_name and parser.peek(2).sign == "=":

@@ -1,4 +1,4 @@
-"""What a name stands for where it is: a parameter, a function being called, or an indicator."""
+"""What a name stands for where it is: a parameter, or a function being called."""
 
 from __future__ import annotations
 
@@ -7,38 +7,32 @@ from typing import TYPE_CHECKING
 
 import sympy as sp
 
-from derive.arithmetic import special
-from derive.errors import Error
-from derive.formula import building, functions, ranges
-from derive.formula.ambiguity import OpenEnd
-from derive.formula.functions import ANY, SUBSCRIPTED, Builder, is_elementary, is_function
-from derive.formula.layout import INDICATORS
-from derive.formula.source import Space, Token, closing, within
+from derive.formula import functions
+from derive.formula.arguments import (
+    OPENINGS,
+    at_differential,
+    bracketed,
+    check_bessel,
+    function_power,
+    is_named_function,
+    known_call,
+    subscripted_call,
+)
+from derive.formula.functions import SUBSCRIPTED, is_elementary, is_function
+from derive.formula.source import Token, closing, within
 from derive.formula.spellings import CONSTANTS, GREEK, RELATIONS
-from derive.formula.statements import SUBJECT
 from derive.notation import inverse_of, symbol
 
 if TYPE_CHECKING:
     from derive.formula.grammar import Parser
 
-_OPENINGS = ("(", "[", "{", "\\{")
 _FUNCTION_LETTERS = frozenset({"f", "g", "F", "G", "H", "Theta", "delta"})
 _FUNCTION_LETTERS_IN_NOTES = frozenset({"g", "H", "P", "S"})
 _ALWAYS_FUNCTIONS = frozenset({"f", "F", "G", "Q"})
-_KEYWORD_PLACES = {
-    "x": 0,
-    "q": 0,
-    "p": 0,
-    "mean": 1,
-    "loc": 1,
-    "base": 1,
-    "nu": 1,
-    "sd": 2,
-    "scale": 2,
-}
-# Letters that name a function only with this many arguments.
-_LETTERS = {("B", 2): "beta", ("C", 2): "binomial", ("W", 1): "lambertw"}
-_GAMMA_LETTERS = {"P": "gammainc", "Q": "gammaincc"}
+# Letters that name a function only with this many arguments. A page may define its own P, Q or C.
+_LETTERS_IN_NOTES = {("B", 2): "beta", ("W", 1): "lambertw"}
+_LETTERS = _LETTERS_IN_NOTES | {("C", 2): "binomial", ("P", 2): "gammainc", ("Q", 2): "gammaincc"}
+DIFFERENTIAL = sp.Function("d")
 
 
 class Given(sp.Expr):
@@ -64,39 +58,38 @@ def named(parser: Parser) -> sp.Basic:
     name = token.text
     if name in CONSTANTS:
         return plain_name(parser)
-    if parser.notes and _is_differential(parser):
-        raise parser.fail("A differential outside an integral", cause="unsupported")
+    if at_differential(parser):
+        parser.take()
+        with parser.nested():
+            inside = parser.atom()
+        return DIFFERENTIAL(*inside) if isinstance(inside, sp.Tuple) else DIFFERENTIAL(inside)
     if name in SUBSCRIPTED and following.sign == "_":
-        return _subscripted(parser)
+        return subscripted_call(parser)
     if is_elementary(name):
-        return _known(parser, name)
+        return known_call(parser, name)
+    is_indexed = [t.sign or t.kind for t in map(parser.peek, (1, 2, 3))] == ["[", "number", "]"]
+    if is_indexed and not is_function(name):
+        raise parser.fail("An index", f"Give each element a name, such as {name}_0.", following)
     opening = argument_list(parser.tokens, parser.place)
     if opening is None:
         return plain_name(parser)
     count = 1 + sum(parser.tokens[i].sign == "," for i in within(parser.tokens, opening + 1))
     if known := _known_name(parser, opening, count):
-        return _known(parser, known)
+        return known_call(parser, known)
     if not _is_unknown_function(parser, opening, count):
         return plain_name(parser)
     if parser.notes:
         return _unknown(parser)
-    close = functions.nearest_function(name) if name[1:] else None
+    close = functions.nearest_function(name) if name[1:] and name not in GREEK else None
     advice = f"Did you mean {close}?" if close else "Write out its formula."
     advice += f" For a product, write {parser.source.written(token)}*(...)."
     raise parser.fail(f"Unknown function '{name}'", advice, cause="unknown-function")
 
 
-def _is_differential(parser: Parser) -> bool:
-    token, following = parser.peek(), parser.peek(1)
-    glued = following.is_name and not following.space and not is_elementary(following.text)
-    if parser.source.written(token) in ("∂", r"\partial"):
-        return True
-    return token.text == "d" and symbol("d") not in parser.declared and glued
-
-
 def argument_list(tokens: list[Token], name_place: int) -> int | None:
     """The place of the bracket after a name, and after its primes or its ^{-1}."""
-    is_named, place = _is_named_function(tokens[name_place].text), name_place + 1
+    name, place = tokens[name_place].text, name_place + 1
+    is_named = is_named_function(name)
     while tokens[place].sign == "'":
         place += 1
     ahead = [token.text for token in tokens[place : place + 5]]
@@ -108,11 +101,8 @@ def argument_list(tokens: list[Token], name_place: int) -> int | None:
         place = min(
             (closing(tokens, place + 1) if ahead[1] == "{" else place + 1) + 1, len(tokens) - 1
         )
-    return place if tokens[place].sign in (_OPENINGS if is_named else ("(", "[")) else None
-
-
-def _is_named_function(name: str) -> bool:
-    return is_function(name) and (name not in GREEK or name in ("Gamma", "Phi"))
+    openings = OPENINGS if is_named else ("(", "[", "\\{") if name == "P" else ("(", "[")
+    return place if tokens[place].sign in openings else None
 
 
 def _known_name(parser: Parser, opening: int, count: int) -> str | None:
@@ -125,15 +115,18 @@ def _known_name(parser: Parser, opening: int, count: int) -> str | None:
         return _beta_or_gamma(parser, bracket, count)
     if name == "phi" and "Phi" in parser.called and not is_bare:
         return "dnorm"
-    if name in _GAMMA_LETTERS and count == 2 and not _holds(parser, opening, *RELATIONS):
-        return _GAMMA_LETTERS[name]
     if name == "sinc" and not _printed_by_sympy(parser):
         raise parser.source.ambiguity(token.start, token.end, "sympy.sinc", "np.sinc")
     if is_bare and (name in GREEK or name[-1].isdigit() or name[2:] == ""):
         return None
     if name in ("psi", "Psi") and parser.source.written(token) != "psi":
         return None
-    return name if is_function(name) else _LETTERS.get((name, count))
+    is_bessel = len(name) == 2 and name[1].isdigit() and is_function(name)
+    if is_bessel and not parser.source.text.endswith(".", 0, token.start):
+        check_bessel(parser, token, opening)
+        return None if name[0] == "k" else name  # k1 is a rate, except in scipy.special.k1
+    letters = _LETTERS_IN_NOTES if parser.notes else _LETTERS
+    return name if is_function(name) else letters.get((name, count))
 
 
 def _printed_by_sympy(parser: Parser) -> bool:
@@ -147,12 +140,8 @@ def _beta_or_gamma(parser: Parser, bracket: Token, count: int) -> str | None:
     is_letter, is_bare = written != name, name in parser.bare
     if is_letter and count == 2:
         return "lowergamma" if name == "gamma" else name
-    if (
-        is_letter
-        and (is_bare or name == "beta")
-        or bracket.sign == "["
-        or parser.peek(1).sign == "^"
-    ):
+    is_factor = bracket.sign == "[" or parser.peek(1).sign == "^"
+    if is_factor or (is_letter and (is_bare or name == "beta")):
         return None
     if not (is_bare or is_letter or (name == "beta" and count == 1)):
         return name
@@ -203,7 +192,7 @@ def _unknown(parser: Parser) -> sp.Expr:
     name, primes = parser.take().text, 0
     while parser.accept("'"):
         primes += 1
-    inverted = parser.at("^") and _function_power(parser) == -1
+    inverted = parser.at("^") and function_power(parser) == -1
     if (bar := _given_bar(parser, parser.place)) is not None:
         parser.tokens[bar] = replace(parser.tokens[bar], text="mid")
     for place in within(parser.tokens, parser.place + 1):
@@ -213,7 +202,7 @@ def _unknown(parser: Parser) -> sp.Expr:
     arguments = parser.items()
     if parser.accept("mid"):
         arguments.append(Given(*parser.items()))
-    parser.close(opening, ")", "]")
+    parser.close(opening, ")", "]", "\\}")
     function = inverse_of(name) if inverted else sp.Function(name)
     if not primes:
         return function(*arguments)
@@ -226,158 +215,12 @@ def _unknown(parser: Parser) -> sp.Expr:
     return sp.Subs(sp.Derivative(function(point, *rest), (point, primes)), point, first)
 
 
-def _function_power(parser: Parser) -> sp.Expr:
-    """The 2 of sin^2 x, or the -1 of F^{-1}(u)."""
-    if not parser.accept("^", "**"):
-        return sp.S.One
-    negative = parser.signs()
-    value = parser.argument() if parser.source.latex or parser.peek().is_name else parser.atom()
-    return -parser.number(value) if negative else parser.number(value)
-
-
-def _known(parser: Parser, name: str) -> sp.Basic:
-    token = parser.take()
-    exponent = _function_power(parser)
-    if exponent == -1:
-        name, exponent = functions.inverse_name(name) or "", sp.S.One
-        if not name:
-            advice = "For the reciprocal, divide by the function; for the inverse, name it."
-            raise parser.fail("The inverse or the reciprocal", advice, token, "ambiguous")
-    is_mathematica = parser.mathematica and parser.at("[")
-    if parser.at("(") and not functions.takes_conditions(name):
-        _drop_keywords(parser)
-    arguments = _arguments(parser) if parser.at(*_OPENINGS) else [_bare_argument(parser, token)]
-    if name == "Piecewise" and is_mathematica and arguments and isinstance(arguments[0], sp.Tuple):
-        rows = arguments[0] if isinstance(arguments[0][-1], sp.Tuple) else arguments[:1]
-        arguments = [*rows, *(sp.Tuple(rest, sp.true) for rest in arguments[1:])]
-    if not functions.takes_conditions(name):
-        arguments = [parser.number(argument, token) for argument in arguments]
-    if name.lower() in ("log", "ln", "sqrt") and arguments:
-        parser.radicands.add(arguments[0])
-    value = _apply(parser, token, functions.forms_of(name, is_mathematica), arguments)
-    return value if exponent == 1 else building.power(parser.number(value), exponent)
-
-
-def _drop_keywords(parser: Parser) -> None:
-    """Read dnorm(x, mean = 1, sd = 2), provided that each keyword is in its usual place."""
-    tokens = parser.tokens
-    commas = [parser.place, *(i for i in within(tokens, parser.place + 1) if tokens[i].sign == ",")]
-    for index, comma in reversed(list(enumerate(commas))):
-        keyword = tokens[comma + 1]
-        if keyword.is_name and tokens[comma + 2].sign == "=":
-            if _KEYWORD_PLACES.get(keyword.text) != index:
-                advice = "Give all the arguments in order, without their names."
-                raise parser.fail(f"Cannot place the argument '{keyword.text}'", advice, keyword)
-            del tokens[comma + 1 : comma + 3]
-
-
-def _arguments(parser: Parser) -> list[sp.Basic]:
-    opening = parser.take()
-    arguments = parser.items()
-    parser.close(opening)
-    unwrap = opening.sign == "{" and len(arguments) == 1 and isinstance(arguments[0], sp.Tuple)
-    return list(arguments[0]) if unwrap else arguments
-
-
-def _apply(
-    parser: Parser,
-    token: Token,
-    forms: dict[int, Builder],
-    arguments: list[sp.Basic],
-    hidden: int = 0,
-) -> sp.Basic:
-    builder = forms.get(len(arguments) - hidden, forms.get(ANY))
-    if builder is None or not arguments:
-        counts = " or ".join(str(max(count, 1)) for count in sorted(forms))
-        problem = f"{token.text} takes {counts} argument(s), not {len(arguments) - hidden},"
-        raise parser.fail(problem, token=token)
-    try:
-        return building.call(builder, *arguments)
-    except Error:
-        raise
-    except (TypeError, ValueError, AttributeError, ZeroDivisionError) as error:
-        raise parser.fail(f"{token.text} cannot take these arguments", token=token) from error
-
-
-def _bare_argument(parser: Parser, function: Token) -> sp.Expr:
-    """The 2πx of `sin 2πx cos x`: numbers and names, up to the next function or bracket."""
-    first = parser.peek()
-    negative = parser.signs()
-    with parser.nested():
-        factors = [parser.number(parser.power(), first)]
-        while not first.is_name or not is_elementary(first.text):
-            if not _argument_goes_on(parser, first, sp.Mul(*factors)):
-                break
-            factors.append(parser.number(parser.power(), first))
-    text = parser.source.text
-    written = text[first.start : parser.last.end]
-    if "^" in written and not parser.source.latex and function.text.lower() != "exp":
-        start, (base, _, exponent) = function.end, written.partition("^")
-        lead = text[start : first.start].rstrip()
-        readings = f"{lead}({written})", f"{lead}({base})^{exponent}"
-        raise parser.source.ambiguity(start, parser.last.end, *readings)
-    value = building.multiply([sp.S.NegativeOne] * negative + factors)
-    parser.open_end = OpenEnd("argument", value, first.start)
-    return value
-
-
-def _argument_goes_on(parser: Parser, first: Token, so_far: sp.Expr) -> bool:
-    token = parser.peek()
-    if not parser.at_operand() or at_indicator(parser):
-        return False
-    if so_far.is_number and first.sign != "frac" and not token.is_name:
-        return token.space < Space.TYPESET and token.kind != "number"  # sin 2(x+1), cos 2π√x
-    if not token.is_name or token.text == "e" or _is_named_function(token.text):
-        return False
-    if symbol(token.text) in so_far.free_symbols or token.text in parser.functions:
-        return False
-    if not token.space or parser.last.text == "pi":
-        return True
-    if token.space == Space.BLANK and parser.source.latex:
-        return True
-    if token.space == Space.TYPESET:
-        return False
-    written = parser.source.text[first.start : parser.last.end]
-    name = parser.source.written(token)
-    raise parser.source.ambiguity(
-        first.start, token.end, f"({written} {name})", f"({written})*{name}"
-    )
-
-
-def _subscripted(parser: Parser) -> sp.Basic:
-    """I_0(x), K_ν(x), W_{-1}(x), log_2 x, I_x(a, b) and its inverse."""
-    token, _ = parser.take(), parser.take()
-    order = (
-        parser.script() if parser.source.latex or parser.peek().kind != "number" else parser.atom()
-    )
-    exponent = _function_power(parser)
-    forms = SUBSCRIPTED[token.text]
-    arguments = _arguments(parser) if parser.at(*_OPENINGS) else [_bare_argument(parser, token)]
-    if exponent == -1 and token.text == "I" and len(arguments) == 2:
-        forms, exponent = {2: lambda p, a, b: special.betaincinv(a, b, p)}, sp.S.One
-    value = _apply(parser, token, forms, [order, *map(parser.number, arguments)], hidden=1)
-    return building.power(value, exponent)
-
-
-def at_indicator(parser: Parser) -> bool:
-    token, following = parser.peek(), parser.peek(1)
-    if token.text not in INDICATORS:
-        return False
-    if token.sign == "indicator":
-        return True
-    if following.sign != "_":
-        return ranges.encloses_condition(parser, 1)
-    return (
-        token.kind == "number" or ranges.encloses_condition(parser, 2) or ranges.at_set(parser, 2)
-    )
-
-
-def indicator(parser: Parser) -> sp.Expr:
-    """1{x > 0}, I(x > 0), 1_{x > 0} and 1_{(0, 1)}(x)."""
-    token = parser.take()
-    if not (parser.accept("_") and ranges.at_set(parser, 0)):
-        with parser.nested():
-            return building.indicator(parser.condition(parser.atom(), token))
-    members = ranges.number_set(parser)
-    subject = parser.atom() if parser.at("(") else SUBJECT
-    return building.indicator(building.compare(subject, "in", members))
+def distribution(parser: Parser) -> sp.Expr | None:
+    """After ~, Exp(λ), Gamma(a, b) and χ²_2 are the names of laws."""
+    if parser.peek().text.startswith("chi") and parser.peek(1).sign == "^":
+        degrees = parser.take().text.partition("_")[2]
+        function_power(parser)
+        if not degrees:
+            return sp.Function("chi2")(*bracketed(parser))
+        return sp.Function("chi2")(int(degrees) if degrees.isdigit() else symbol(degrees))
+    return _unknown(parser) if parser.peek().is_name and parser.peek(1).sign in ("(", "[") else None

@@ -12,7 +12,9 @@ from derive.formula.building import call, indicator, piecewise, power, root
 Builder = Callable[..., sp.Basic]
 ANY = -1  # number of arguments
 
-_TRIGONOMETRIC = [name + h for name in "sin cos tan cot sec csc".split() for h in ("", "h")]
+_TRIGONOMETRIC = [
+    name + h for name in ("sin", "cos", "tan", "cot", "sec", "csc") for h in ("", "h")
+]
 _INVERSES = {name: f"a{name}" for name in _TRIGONOMETRIC} | {
     "erf": "erfinv",
     "erfc": "erfcinv",
@@ -156,7 +158,7 @@ def _table() -> dict[str, dict[int, Builder]]:
     table |= {name: forms for names, forms in _COMPOSED.items() for name in names.split()}
     for name in _TRIGONOMETRIC:
         table[f"arc{name}"] = table[f"ar{name}"] = table[f"a{name}"]
-    for name in "exp log pow sqrt fabs sin cos tan".split():
+    for name in ("exp", "log", "pow", "sqrt", "fabs", "sin", "cos", "tan"):
         table[f"{name}f"] = table[name]
     table |= dict.fromkeys(("boole", "ind"), LOGICAL["indicator"])
     return table | LOGICAL | {"Phi": table["ndtr"]}
@@ -166,7 +168,7 @@ _TABLE = _table()
 # These take an argument without brackets, as in `ln x`. Other names are parameters when bare.
 ELEMENTARY = frozenset(
     {prefix + name for name in _TRIGONOMETRIC for prefix in ("", "a", "ar", "arc")}
-    | set("exp log ln log10 log2 sqrt cbrt abs erf erfc sgn cosec tg".split())
+    | {"exp", "log", "ln", "log10", "log2", "sqrt", "cbrt", "abs", "erf", "erfc", "sgn", "cosec"}
 )
 # With a subscript: the function, and how many arguments it takes in brackets.
 SUBSCRIPTED: dict[str, dict[int, Builder]] = {

@@ -9,13 +9,15 @@ atom       := number | name | call | brackets | "|" sum "|" | a LaTeX construct
 """
 
 from collections.abc import Callable, Collection
+from itertools import pairwise
 
 import sympy as sp
 
 from derive.formula import building, calculus, calls, ranges
-from derive.formula.ambiguity import Factor, OpenEnd, check_product
+from derive.formula.ambiguity import Factor, OpenEnd, check_number, check_product, check_sum
 from derive.formula.cursor import END, Cursor
 from derive.formula.functions import is_function
+from derive.formula.indicators import at_indicator, indicator
 from derive.formula.pieces import cases
 from derive.formula.source import Source, Token
 from derive.formula.spellings import BRACKETS, RELATIONS
@@ -43,7 +45,6 @@ class Parser(Cursor):
         self.notes = notes
         self.functions = functions
         self.declared = frozenset(map(symbol, names))
-        pairs = list(zip(self.tokens, self.tokens[1:], strict=False))
         uses = [
             (t.text, calls.argument_list(self.tokens, i)) for i, t in enumerate(tokens) if t.is_name
         ]
@@ -51,7 +52,7 @@ class Parser(Cursor):
         self.called = {name for name, opening in uses if opening is not None}
         self.mathematica = not source.latex and any(
             t.is_name and t.text[0].isupper() and is_function(t.text) and after.sign == "["
-            for t, after in pairs
+            for t, after in pairwise(self.tokens)
         )
         self.open_end: OpenEnd | None = None
         self.integration_variable: sp.Symbol | None = None  # of the latest integral
@@ -108,13 +109,19 @@ class Parser(Cursor):
         relation = self.take().sign
         if relation == "in" or (relation == "=" and ranges.at_list(self)):
             return "in", ranges.number_set(self)
-        return "=" if relation == "==" else relation, self.sum()
+        if (
+            relation in ("sim", "~")
+            and self.notes
+            and (law := calls.distribution(self)) is not None
+        ):
+            return "sim", law
+        return {"==": "=", "~": "sim"}.get(relation, relation), self.sum()
 
     def sum(self) -> sp.Basic:
         first = self.peek()
         terms = [self.product()]
         while self.at("+", "pm", "mp") or (self.at("-") and not self.at_gap()):
-            self.check_exponent_offset()
+            check_sum(self, self.open_end)
             sign = self.take()
             terms.append(self.with_sign(sign, self.product()))
         total = building.add([self.number(t, first) for t in terms]) if terms[1:] else terms[0]
@@ -127,18 +134,6 @@ class Parser(Cursor):
             and self.peek(1).sign in ("_", "^")
             and not self.open_bars
         )
-
-    def check_exponent_offset(self) -> None:
-        """`a x^a-1` is what is left of a x^{a-1} when its braces are lost; `(x^a-1)` is not."""
-        end, one, after = self.open_end, self.peek(1), self.peek(2)
-        if end is None or self.peek().space or one.text != "1":
-            return
-        if end.role == "exponent" and end.value.is_Symbol and not end.owner.is_number:
-            if not self.in_brackets or after.sign == "(" or after.is_name:
-                written = self.source.text[end.start : self.last.end]
-                offset = self.source.text[self.last.end : one.end]
-                readings = f"({written}{offset})", f"({written}){offset}"
-                raise self.source.ambiguity(end.start, one.end, *readings)
 
     def with_sign(self, sign: Token, value: sp.Basic) -> sp.Expr:
         value = self.number(value, sign)
@@ -157,8 +152,8 @@ class Parser(Cursor):
         while self.at("*", "/", "%", "//") or self.at_operand():
             spaced = bool(self.peek().space)
             joint = self.accept("*", "/", "%", "//")
-            if joint is None:
-                self.check_adjacent_number(factors[-1])
+            if joint is None and not at_indicator(self):
+                check_number(self, factors[-1])
             factors.append(self.factor(joint.sign if joint else "", spaced))
         if len(factors) == 1 and not negative:
             return factors[0].value
@@ -202,33 +197,6 @@ class Parser(Cursor):
     def at_logical_or(self) -> bool:
         doubled = self.peek(1).sign == "|" and self.peek().space
         return bool(doubled) or (self.last.sign == ")" and ranges.encloses_condition(self, 1))
-
-    def check_adjacent_number(self, before: Factor) -> None:
-        token, text = self.peek(), self.source.text
-        if before.first.kind == "number" and before.first is self.last and not before.joint:
-            ahead = [self.peek(i) for i in range(7)]
-            fraction = [t for t in ahead[1:] if t.sign not in ("{", "}")][:2]
-            vulgar = token.sign == "(" and self.source.written(token).isnumeric()
-            if vulgar or (token.sign == "frac" and all(t.kind == "number" for t in fraction)):
-                whole = self.source.written(self.last)
-                raise self.source.ambiguity(
-                    self.last.start, token.start, f"{whole} + ", f"{whole}*"
-                )
-        if token.kind != "number" or self.source.latex and self.last.kind != "number":
-            return
-        if (
-            self.last.kind == "number"
-            and before.first is self.last
-            and not calls.at_indicator(self)
-        ):
-            if self.peek(1).sign == "/":
-                raise self.source.ambiguity(self.last.end, token.start, " + ", "*")
-            advice = "Put an operator between the numbers, or a comma before a range."
-            raise self.fail("Two numbers in a row", advice)
-        if self.last.sign == ")" and not token.space and self.peek(1).sign not in ("^", "**"):
-            if self.source.written(self.last) in ")）" and not calls.at_indicator(self):
-                number = text[token.start : token.end]
-                raise self.source.ambiguity(token.start, token.end, f"^{number}", f"*{number}")
 
     def power(self) -> sp.Basic:
         first = self.peek()
@@ -296,8 +264,8 @@ class Parser(Cursor):
 
     def atom(self) -> sp.Basic:
         token = self.peek()
-        if calls.at_indicator(self):
-            return calls.indicator(self)
+        if at_indicator(self):
+            return indicator(self)
         if token.kind == "number":
             return self.literal()
         if token.is_name:
@@ -343,21 +311,24 @@ class Parser(Cursor):
         opening = self.take()
         items = self.items()
         trailing_comma = self.last.sign == ","
-        if len(items) == 2 and self.notes and opening.sign in "([" and self.at(")", "]"):
-            if (opening.sign, self.peek().sign) != ("(", ")"):
-                ends = map(self.number, items)
-                return building.interval(*ends, opening.sign == "(", self.take().sign == ")")
+        if self.notes and len(items) == 2 and opening.sign + self.peek().sign in ("[]", "[)", "(]"):
+            lower, upper = map(self.number, items)
+            return building.interval(lower, upper, opening.sign == "(", self.take().sign == ")")
         self.close(opening)
         if items[1:] and all(map(building.is_condition, items)):
             return sp.And(*items)
         if len(items) != 1 or trailing_comma:
             return sp.Tuple(*items)
-        if self.notes and opening.sign != "{" and calculus.at_limits(self):
+        if self.notes and opening.sign != "{" and self.at("_"):
             return calculus.bracket(self, self.number(items[0]))
         return items[0]
 
     def absolute(self) -> sp.Expr:
         opening = self.take()
+        if self.notes and self.at("matrix"):
+            value = calculus.determinant(self)
+            self.accept("|", "rvert")
+            return value
         with self.nested():
             self.in_brackets = True
             self.open_bars = 1 if opening.sign == "|" else 0
@@ -383,6 +354,8 @@ class Parser(Cursor):
         return self.stack(self.take(), self.argument(), self.argument())
 
     def stack(self, sign: Token, top: sp.Expr, bottom: sp.Expr) -> sp.Expr:
+        if top.func == bottom.func == calls.DIFFERENTIAL and top.args[1:]:
+            return sp.Function("Jacobian")(*top.args, *bottom.args)
         if sign.sign in ("binom", "choose"):
             return building.call(sp.binomial, top, bottom)
         return building.multiply([top, building.power(bottom, sp.S.NegativeOne)])
@@ -399,8 +372,7 @@ class Parser(Cursor):
             with self.nested():
                 radicand = self.number(calls.plain_name(self) if first.is_name else self.atom())
             self.open_end = OpenEnd("radicand", radicand, first.start)
-            if radicand == 1:
-                raise self.fail("How far does the root reach", "Add brackets.", sign, "ambiguous")
+
         if not degree.is_odd:
             self.radicands.add(radicand)
         return building.root(radicand, degree)
@@ -410,7 +382,8 @@ class Parser(Cursor):
         with self.nested(in_brackets=False):
             rows = statements(self)
         self.close(opening)
-        self.accept("\\}") if self.peek(1).sign == END else None
+        if self.peek(1).sign == END:
+            self.accept("\\}")
         self.open_end = None
         return cases(self.source, rows, default=None if self.notes else sp.S.Zero)
 

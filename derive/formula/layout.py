@@ -1,5 +1,6 @@
 """The frame around a formula: wrapping braces, the final stop, bracketed ranges, `f(x) =`."""
 
+import re
 from dataclasses import dataclass, replace
 
 from derive.formula.functions import is_elementary, is_function
@@ -11,12 +12,18 @@ INDICATORS = frozenset({"I", "chi", "indicator", "1"})
 _STOPS = frozenset({".", ",", ";"})
 
 
+_PHYSICAL_HEAD = re.compile(
+    r"(?:frac )?d ?\w+ (?:/ )?d ?(?P<per>\w+)|(?:\||lvert) \w+ \( (?P<of>\w+) \) (?:\||rvert) \^ 2"
+)
+
+
 @dataclass(frozen=True)
 class Head:
     """What `f(x; a, b) =` declares."""
 
     variable: str | None = None
     names: tuple[str, ...] = ()
+    is_written: bool = True
 
 
 def holds_condition(tokens: list[Token], opening: int) -> bool:
@@ -24,6 +31,7 @@ def holds_condition(tokens: list[Token], opening: int) -> bool:
 
 
 def tidy(source: Source, tokens: list[Token]) -> list[Token]:
+    _turn_brackets(tokens)
     depth = 0
     for token in tokens:
         depth += (token.sign in BRACKETS) - (token.sign in CLOSERS)
@@ -31,6 +39,16 @@ def tidy(source: Source, tokens: list[Token]) -> list[Token]:
             problem = f"More than {MAX_DEPTH} brackets are open"
             raise source.error(token.start, problem, cause="limit")
     return _free_remarks(source, _unwrap(_free_words(tokens)))
+
+
+def _turn_brackets(tokens: list[Token]) -> None:
+    """Turn the outward brackets of x ∈ ]0, 1[ into round ones."""
+    for place, token in enumerate(tokens[1:], 1):
+        ends = all(t.kind == "word" or t.sign in _STOPS for t in tokens[place + 1 : place + 2])
+        if token.sign == "]" and tokens[place - 1].sign == "in":
+            tokens[place] = replace(token, text="(")
+        elif token.sign == "[" and ends and any(t.sign == "in" for t in tokens[:place][-12:]):
+            tokens[place] = replace(token, text=")")
 
 
 def _free_words(tokens: list[Token]) -> list[Token]:
@@ -53,7 +71,8 @@ def _unwrap(tokens: list[Token]) -> list[Token]:
     place = next((i for i, token in enumerate(tokens) if token.sign in ("{", "\\{")), None)
     if place is None or (place and tokens[place - 1].sign != "="):
         return tokens
-    if closing(tokens, place) < len(tokens) - 1 or not holds_condition(tokens, place):
+    is_sentence = any(t.sign in RELATIONS for t in tokens[place:]) or tokens[-2:][0].sign in _STOPS
+    if closing(tokens, place) < len(tokens) - 1 or not is_sentence:
         return tokens
     closed = tokens[-1].sign in ("}", "\\}") and len(tokens) - 1 in within(tokens, place + 1)
     return _unwrap(tokens[:place] + tokens[place + 1 : -1 if closed else None])
@@ -101,7 +120,7 @@ def behead(tokens: list[Token]) -> tuple[Head, list[Token]]:
     """Remove `f(x) =`, `P(X = k) =` or `lambda x:` from the start, and where it is repeated."""
     head, length = _head(tokens)
     if not length:
-        return head, tokens
+        return Head(is_written=False), tokens
     written, body = [token.text for token in tokens[:length]], tokens[length:]
     again = Head()
     if body[1:] and (body[1].sign in ("(", "[") or body[0].text in ("return", "lambda")):
@@ -116,6 +135,8 @@ def behead(tokens: list[Token]) -> tuple[Head, list[Token]]:
 
 
 def _head(tokens: list[Token]) -> tuple[Head, int]:
+    if physical := _physical_head(tokens):
+        return physical
     if len(tokens) < 2 or not tokens[0].is_name or is_elementary(tokens[0].text):
         return Head(), 0
     if tokens[0].text == "return":
@@ -134,8 +155,18 @@ def _head(tokens: list[Token]) -> tuple[Head, int]:
         head, place = _declared(tokens[place + 1 : last]), last + 1
         if tokens[0].text == "function":
             return head, place
-    defines = place < len(tokens) and tokens[place].sign in ("=", "propto", "~", "sim")
+    defines = place < len(tokens) and tokens[place].sign in ("=", "propto", "~", "sim", ":")
     return (head, place + 1) if defines else (Head(), 0)
+
+
+def _physical_head(tokens: list[Token]) -> tuple[Head, int] | None:
+    """`dN/dE =` and `|ψ(x)|² =`. The variable counts only if the formula has it."""
+    end = next((i for i, token in enumerate(tokens[:20]) if token.sign in ("=", "propto")), 0)
+    written = " ".join(token.text for token in tokens[:end] if token.sign not in ("{", "}"))
+    if not (match := _PHYSICAL_HEAD.fullmatch(written)):
+        return None
+    name = match["per"] or match["of"]
+    return Head(name if any(token.text == name for token in tokens[end:]) else None), end + 1
 
 
 def _colon(tokens: list[Token]) -> int:

@@ -1,4 +1,4 @@
-"""Which letters form one name, and which a product: `rate`, `x_m`, but `xe^-x` and `\\lambda ab`."""
+"""Which letters form one name, as in `rate` and `x_m`, and which a product, as in `xe^-x`."""
 
 import re
 from collections import Counter
@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
+from derive.formula.cursor import END
 from derive.formula.functions import (
     ELEMENTARY,
     SUBSCRIPTED,
@@ -15,10 +16,14 @@ from derive.formula.functions import (
 )
 from derive.formula.layout import INDICATORS
 from derive.formula.source import Source, Space, Token, closing
-from derive.formula.spellings import ACCENTS, CONSTANTS, GREEK, RELATIONS
+from derive.formula.spellings import ACCENTS, CONSTANTS, GREEK, MARKS, RELATIONS
 
 MAX_NAME = 64
-_END = Token("sign", "end of text", 0, 0)
+_END = Token("sign", END, 0, 0)
+_WORDS = frozenset({"max", "mix", "idx", "wt", "cut", "out", "lat", "tot", "var"})
+_AFTER_NAME = frozenset({"*", "**", "^", "/", "+", "-", ")", "]", ",", END, *RELATIONS})
+_BEFORE_EULER = re.compile("[A-Za-z]x?e")  # ke^..., kxe^...
+_WITH_DIGITS = re.compile("([A-Za-z]+)([0-9]+)([A-Za-z]*)")
 
 
 def _at(tokens: list[Token], place: int) -> Token:
@@ -27,17 +32,24 @@ def _at(tokens: list[Token], place: int) -> Token:
 
 def join_names(source: Source, tokens: list[Token]) -> list[Token]:
     """Make one token of a name with its accent and subscripts: x_m, sigma_1, mu_hat."""
-    tokens = _split_latex_runs(tokens) if source.latex else tokens
+    tokens = _subscripts_first(_split_latex_runs(tokens)) if source.latex else tokens
     joined: list[Token] = []
     place = 0
     while place < len(tokens):
         token, place = tokens[place], place + 1
         if token.sign in ACCENTS.values():
             letter, end = _subscript(source, tokens, place)
-            if letter:
+            if letter[:1].isalpha():
                 token = Token("name", f"{letter}_{token.sign}", token.start, tokens[end - 1].end)
                 place = end
-        while token.is_name and _at(tokens, place).sign == "_":
+        while token.is_name and (_at(tokens, place).sign == "_" or _is_starred(tokens, place)):
+            if (
+                not source.latex
+                and _at(tokens, place + 1).sign in _AFTER_NAME
+                and tokens[place].sign == "_"
+            ):
+                place += 1  # Python's lambda_ and Mathematica's x_
+                break
             subscript, end = _subscript(source, tokens, place + 1)
             if not subscript or _is_order(token, tokens, end):
                 break
@@ -50,6 +62,24 @@ def join_names(source: Source, tokens: list[Token]) -> list[Token]:
     return joined
 
 
+def _subscripts_first(tokens: list[Token]) -> list[Token]:
+    """Turn σ^2_x into σ_x^2."""
+
+    def after_script(place: int) -> int:
+        return (closing(tokens, place + 1) if _at(tokens, place + 1).sign == "{" else place + 1) + 1
+
+    for place, token in enumerate(tokens):
+        if token.sign == "^" and _at(tokens, middle := after_script(place)).sign == "_":
+            end = after_script(middle)
+            tokens[place:end] = tokens[middle:end] + tokens[place:middle]
+    return tokens
+
+
+def _is_starred(tokens: list[Token], place: int) -> bool:
+    signs = [token.sign for token in tokens[place : place + 4]]
+    return signs[:2] == ["^", "*"] or signs == ["^", "{", "*", "}"]
+
+
 def _is_order(base: Token, tokens: list[Token], end: int) -> bool:
     """Whether a subscript belongs to a function, as in I_0(x), I_u^{-1}(a, b) and log_2 x."""
     if _at(tokens, end).sign == "^" and _at(tokens, end + 1).sign in ("{", "("):
@@ -60,6 +90,9 @@ def _is_order(base: Token, tokens: list[Token], end: int) -> bool:
 def _subscript(source: Source, tokens: list[Token], place: int) -> tuple[str, int]:
     """The text of a subscript that can be part of a name, and the place after it."""
     first = _at(tokens, place)
+    braced = first.sign == "{" and _at(tokens, place + 2).sign == "}"
+    if source.latex and (mark := MARKS.get(_at(tokens, place + braced).sign)):
+        return mark, place + 1 + 2 * braced
     if first.sign != "{":
         if source.latex and first.kind == "number" and first.text[1:]:
             return "", place
@@ -78,14 +111,22 @@ def _split(token: Token, parts: list[str]) -> list[Token]:
     pieces, start = [], token.start
     for part in parts:
         space = Space.NONE if pieces else token.space
-        pieces.append(Token("name", part, start, min(start + len(part), token.end), space))
+        pieces.append(
+            Token(
+                "number" if part.isdigit() else "name",
+                part,
+                start,
+                min(start + len(part), token.end),
+                space,
+            )
+        )
         start += len(part)
     return pieces
 
 
 def _split_latex_runs(tokens: list[Token]) -> list[Token]:
     """In LaTeX each letter is a name, but a forgotten backslash is forgiven: exp, sinx, pi."""
-    words = sorted(ELEMENTARY - {"tg"} | GREEK - {"xi", "mu", "nu"}, key=len, reverse=True)
+    words = sorted(ELEMENTARY | GREEK - {"xi", "mu", "nu"}, key=len, reverse=True)
     part = re.compile("|".join([*words, "."]))
     split = []
     for place, token in enumerate(tokens):
@@ -110,6 +151,7 @@ class _Evidence:
     def __post_init__(self) -> None:
         self.counts = Counter(token.text for token in self.tokens if token.is_name)
         self.has_stars = any(token.sign == "*" for token in self.tokens)
+        self.has_tex_braces = not self.has_stars and bool(re.search(r"[_^]\{", self.source.text))
         self.ranged: set[str] = set()
         self.in_body: set[str] = set()
         for place, token in enumerate(self.tokens):
@@ -117,6 +159,9 @@ class _Evidence:
             if token.is_name:
                 (self.ranged if beside & RELATIONS else self.in_body).add(token.text)
         letters = {name for name in self.counts if len(name) == 1 or name in GREEK}
+        for place, token in enumerate(self.tokens):
+            if _BEFORE_EULER.fullmatch(token.text) and _at(self.tokens, place + 1).sign == "^":
+                letters |= {*token.text[:-1]}
         self.known = {*letters, *self.declared, "pi", self.variable or "pi"} - {"e"}
         has_x = any(name.endswith(("x", "xe")) or name[0] == "x" for name in self.counts)
         self.likely = self.variable or (
@@ -130,6 +175,8 @@ class _Evidence:
             return [run]
         if is_function(run) and following.sign in ("(", "[", "^", "_"):
             return [run]
+        if digits := _WITH_DIGITS.fullmatch(run):
+            return self.around_digits(token, following, *digits.groups())
         parts = self.decomposition(run, following, self.known | {self.likely})
         if parts is None:
             is_misspelt = _calls(following) and run[2:] and nearest_function(run, elementary=True)
@@ -139,6 +186,20 @@ class _Evidence:
             raise self.source.ambiguity(token.start, token.end, "*".join(parts), "_".join(parts))
         return parts
 
+    def around_digits(
+        self, token: Token, following: Token, stem: str, digits: str, rest: str
+    ) -> list[str]:
+        """`ln2` and `N0e^-x` are products. In `sin2x` and `x2e^-x` a superscript may be lost."""
+        if is_elementary(stem) and not rest and not _calls(following):
+            return [stem, digits]
+        if is_elementary(stem) or (rest and stem == self.likely and digits not in "01"):
+            readings = (
+                f"{stem}^{digits} {rest}",
+                f"{stem} {digits}{rest}" if stem[1:] else f"{stem}_{digits} {rest}",
+            )
+            raise self.source.ambiguity(token.start, token.end, *readings)
+        return [stem + digits, rest] if (rest, following.sign) == ("e", "^") else [token.text]
+
     def decomposition(self, run: str, following: Token, known: set[str]) -> list[str] | None:
         """The run as known names and functions, the longest first."""
         endings: dict[int, list[str]] = {len(run): []}
@@ -147,7 +208,9 @@ class _Evidence:
                 part = run[start:end]
                 last = end == len(run)
                 euler = part == "e" and last and following.sign in ("^", "**")
-                applied = part in ELEMENTARY and not (last and following.sign in _NO_ARGUMENT)
+                applied = part in ELEMENTARY and not (
+                    last and following.sign in _AFTER_NAME - {"^", "**"}
+                )
                 if part in known or euler or applied:
                     endings[start] = [part, *endings[end]]
                     break
@@ -162,22 +225,20 @@ class _Evidence:
     def guess(self, token: Token, following: Token) -> list[str]:
         """A short run that ends in the variable, such as `ax`, may well be a product."""
         run, variable = token.text, self.likely
-        tail = "e" if run.endswith("e") and following.sign == "^" else ""
-        stem = run.removesuffix(tail) if tail else run
-        parts = [*stem.removesuffix(variable), variable, *tail]
-        if stem.endswith(variable) and stem.isalpha() and len(parts) - len(tail) <= 3:
-            if run in _WORDS:
-                return [run]
-            stated = self.variable is not None or variable in self.ranged
-            needed = variable not in self.in_body or _calls(following) or tail
-            if stated and needed and len(parts) - len(tail) == 2 and run[0] != "d":
-                return parts
-        elif tail and len(run) == 2:
-            return list(run)
-        else:
+        stem = run.removesuffix("e") if following.sign == "^" else run
+        if run in _WORDS or not run.isalpha():
             return [run]
-        one_name = f"{run[0]}_{run[1:]}"
-        raise self.source.ambiguity(token.start, token.end, "*".join(parts), one_name)
+        if self.has_tex_braces and len(run) == 2:
+            return list(run)
+        if not stem.endswith(variable) or len(stem) - len(variable) > 2:
+            return [run]
+        parts = [*stem.removesuffix(variable), variable, *run[len(stem) :]]
+        # `f(x) = cx^2` must hold x somewhere, and `cx(1-x)` calls no function.
+        stated = self.variable is not None or variable in self.ranged
+        needed = variable not in self.in_body or _calls(following)
+        if self.has_tex_braces or (stated and needed and len(parts) == 2 and run[0] != "d"):
+            return parts
+        raise self.source.ambiguity(token.start, token.end, "*".join(parts), f"{run[0]}_{run[1:]}")
 
     def check_slips(self, place: int) -> None:
         """Refuse a name that is more likely a slip than a new parameter."""
@@ -192,9 +253,9 @@ class _Evidence:
                 token.start, token.end, f"{stem}^{digit}", f"{stem}_{digit}"
             )
         capitalised = place == 0 and name.istitle() and (name == "X" or name in GREEK)
-        if capitalised and self.counts[name] == 1 and name.lower() in self.counts:
-            if token.kind == "letters" and not _calls(following) or name == "X":
-                raise self.source.ambiguity(token.start, token.end, name.lower(), f"{name}_1")
+        is_typed = name == "X" or (token.kind == "letters" and not _calls(following))
+        if capitalised and is_typed and self.counts[name] == 1 and name.lower() in self.counts:
+            raise self.source.ambiguity(token.start, token.end, name.lower(), f"{name}_1")
         if len(name) < 3 or not name.isalpha() or name in GREEK or is_function(name):
             return
         greek = [other for other in GREEK & self.counts.keys() if not name.startswith(other)]
@@ -202,15 +263,11 @@ class _Evidence:
             advice = f"Did you mean {close[0]}? If it is another parameter, give it another name."
             raise self.source.error(token.start, f"Unknown name '{name}'", advice, "parameter")
         before_operand = following.kind != "sign" and following.kind != "word"
-        if before_operand and self.counts[name] == 1:
-            if function := nearest_function(name, elementary=True):
-                advice = f"Did you mean {function}? If it is a parameter, put * after it."
-                problem = f"Unknown function '{name}'"
-                raise self.source.error(token.start, problem, advice, "unknown-function")
-
-
-_NO_ARGUMENT = frozenset({"*", "/", "+", "-", ")", ",", _END.text})
-_WORDS = frozenset({"max", "mix", "idx", "wt", "cut", "out", "lat", "tot", "var"})
+        is_alone = before_operand and self.counts[name] == 1
+        if is_alone and (function := nearest_function(name, elementary=True)):
+            advice = f"Did you mean {function}? If it is a parameter, put * after it."
+            problem = f"Unknown function '{name}'"
+            raise self.source.error(token.start, problem, advice, "unknown-function")
 
 
 def _calls(following: Token) -> bool:

@@ -118,8 +118,7 @@ def _rebuild(node: sp.Basic, parts: list[sp.Basic]) -> sp.Basic:
         return parts[0]
     if node.func in FUNCTIONS:
         return building.call(node.func, *parts)
-    is_sympy_function = node.is_Function and type(node).__module__.startswith("sympy.codegen")
-    if is_sympy_function and functions.is_function(name):
+    if type(node).__module__ == "sympy.codegen.cfunctions" and functions.is_function(name):
         return building.call(functions.forms_of(name)[len(parts)], *parts)
     if node.is_Function:
         raise Error(

@@ -1,6 +1,7 @@
 """Statements to pieces: `2x for 0 < x < 1, 0 otherwise`, on one line or as LaTeX cases."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import sympy as sp
 
@@ -9,7 +10,7 @@ from derive.formula.source import Source
 from derive.formula.spellings import WORDS
 from derive.formula.statements import SUBJECT, Statement
 
-_KNOWN_WORDS = {*WORDS.values(), "everywhere", "other", "values", "of", "cases", "case", "is"}
+_KNOWN_WORDS = {*WORDS.values(), "everywhere", "other", "values", "of", "cases", "case"}
 
 
 @dataclass
@@ -17,31 +18,33 @@ class Piece:
     value: sp.Expr
     start: int
     conditions: list[sp.Basic] = field(default_factory=list)
-    is_rest: bool = False  # marked "otherwise"
 
 
 def read_pieces(
-    source: Source, found: list[Statement], expects_value: bool = True
+    source: Source, found: list[Statement], has_head: bool = False
 ) -> tuple[list[Piece], list[sp.Basic]]:
-    """The pieces, and the conditions that belong to none: those after "where" or "otherwise"."""
+    """The pieces, and the conditions that belong to none: those after "where" or "otherwise".
+
+    After a head, `a = b` gives the formula in two forms. Otherwise it is a condition.
+    """
     pieces: list[Piece] = []
     general: list[sp.Basic] = []
     conditions = general
     for place, statement in enumerate(found):
         words, start = statement.words.split(), statement.spans[0][0]
         if unknown := [word for word in words if word not in _KNOWN_WORDS or word == "not"]:
-            advice = "Write ranges and conditions in symbols, such as 0 < x < 1."
-            raise source.error(start, f"Cannot read the word '{unknown[0]}' that ends", advice)
+            advice = "Write it in symbols, such as x^2 or 0 < x < 1."
+            raise source.error(
+                start, f"Cannot read the word '{unknown[0]}' before the mark", advice
+            )
         if "zero" in words:
             pieces.append(Piece(sp.S.Zero, start))
             conditions = pieces[-1].conditions
-        is_rest = bool({"otherwise", "else", "other"} & set(words))
-        if is_rest and pieces and not pieces[-1].conditions and pieces[1:]:
-            pieces[-1].is_rest, conditions, is_rest = True, general, False
-        if "where" in words:
+        closes = {"otherwise", "else", "other"} & {*words} and pieces[1:] and not conditions
+        if closes or "where" in words:
             conditions = general
         is_value = not statement.is_condition or (
-            expects_value and not pieces and set(statement.relations) == {"="}
+            has_head and not pieces and set(statement.relations) == {"="}
         )
         if is_value and statement.sides:
             if _is_subject(statement, found[place + 1 : place + 2]) and pieces:
@@ -57,7 +60,7 @@ def read_pieces(
 
 def _is_subject(statement: Statement, following: list[Statement]) -> bool:
     """The x of `for x from 0 to 1` or `for all x`."""
-    is_name = statement.sides[0].is_Symbol and "for" in statement.words
+    is_name = isinstance(statement.sides[0], sp.Symbol) and bool(statement.words)
     return is_name and (
         "all" in statement.words or any(s.sides[:1] == (SUBJECT,) for s in following)
     )
@@ -72,7 +75,7 @@ def _value(source: Source, statement: Statement) -> sp.Expr:
 
 def joined(source: Source, pieces: list[Piece], default: sp.Expr | None) -> sp.Expr:
     """One expression. Only the last piece may go without a condition."""
-    for piece, following in zip(pieces, pieces[1:], strict=False):
+    for piece, following in pairwise(pieces):
         if not piece.conditions:
             advice = "Join them with an operator, or give each a range: x for 0 < x < 1, ..."
             raise source.error(following.start, "A second formula begins", advice)
@@ -85,9 +88,9 @@ def _together(conditions: list[sp.Basic]) -> sp.Basic:
     if len(conditions) == 2 and all(c.is_Relational for c in conditions):
         first, second = (c.canonical for c in conditions)
         below, above = (first, second) if "<" in first.rel_op else (second, first)
-        if "<" in below.rel_op and ">" in above.rel_op and below.lhs == above.lhs:
-            if (above.rhs - below.rhs).is_positive:
-                return sp.Or(*conditions)
+        opposed = "<" in below.rel_op and ">" in above.rel_op and below.lhs == above.lhs
+        if opposed and (above.rhs - below.rhs).is_positive:
+            return sp.Or(*conditions)
     return sp.And(*conditions)
 
 

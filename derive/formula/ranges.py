@@ -8,24 +8,24 @@ from typing import TYPE_CHECKING
 import sympy as sp
 
 from derive.formula import building
+from derive.formula.cursor import END
 from derive.formula.layout import holds_condition
 from derive.formula.source import within
+from derive.formula.spellings import CLOSERS
 
 if TYPE_CHECKING:
     from derive.formula.grammar import Parser
 
 _BRACES = ("{", "\\{")
+_OPENINGS = ("(", "[", *_BRACES)
+_AFTER_MEMBER = CLOSERS | {",", ";", "...", END}
 _LOOKAHEAD = 24  # tokens before the dots of a list
 _LETTERS = {"R": "ℝ", "Reals": "ℝ", "N": "ℕ", "Z": "ℤ", "Integers": "ℤ"}
 
 
 def _past_braces(parser: Parser, ahead: int) -> int:
     """The place of the innermost of several opening brackets, as in 1_{\\{x > 0\\}}."""
-    while parser.peek(ahead).sign in _BRACES and parser.peek(ahead + 1).sign in (
-        "(",
-        "[",
-        *_BRACES,
-    ):
+    while parser.peek(ahead).sign in _BRACES and parser.peek(ahead + 1).sign in _OPENINGS:
         if holds_condition(parser.tokens, parser.place + ahead):
             break
         ahead += 1
@@ -34,7 +34,7 @@ def _past_braces(parser: Parser, ahead: int) -> int:
 
 def encloses_condition(parser: Parser, ahead: int) -> bool:
     ahead = _past_braces(parser, ahead)
-    opens = parser.peek(ahead).sign in ("(", "[", *_BRACES)
+    opens = parser.peek(ahead).sign in _OPENINGS
     return opens and holds_condition(parser.tokens, parser.place + ahead)
 
 
@@ -45,7 +45,7 @@ def at_set(parser: Parser, ahead: int) -> bool:
     if {parser.peek(ahead).sign, parser.peek(ahead + 1).sign} & {"ℝ", "ℕ", "ℤ"}:
         return True
     inside = within(parser.tokens, parser.place + ahead + 1)
-    opens = parser.peek(ahead).sign in ("(", "[", *_BRACES)
+    opens = parser.peek(ahead).sign in _OPENINGS
     return opens and any(parser.tokens[place].sign == "," for place in inside)
 
 
@@ -59,7 +59,7 @@ def at_list(parser: Parser) -> bool:
             break
     kinds = [token.sign or token.kind for token in ahead[:4]]
     return kinds[:3] == ["number", ",", "number"] and (
-        kinds[3] == "," or bool(ahead[2].space and kinds[3] in ("end of text", ";", "end"))
+        kinds[3] == "," or bool(ahead[2].space and kinds[3] in (END, ";", "end"))
     )
 
 
@@ -84,14 +84,14 @@ def _one_set(parser: Parser) -> sp.Set:
             members = number_set(parser) if token.sign == "{" else _listed(parser)
         parser.close(token)
         return members
-    if not parser.accept("(", "[", "]"):
+    if not parser.accept("(", "["):
         return _listed(parser)
     with parser.nested(in_brackets=True):
         lower = parser.number(parser.sum())
         if not parser.accept(",", ";"):
             raise parser.unexpected("A range has two ends, as in (0, 1).")
         upper = parser.number(parser.sum())
-    closer = parser.close(token, ")", "]", "[")
+    closer = parser.close(token, ")", "]")
     members = building.interval(lower, upper, token.sign != "[", closer.sign != "]")
     return _to_power(parser, members)
 
@@ -155,15 +155,5 @@ def _list_goes_on(parser: Parser) -> bool:
     for ahead in range(1, _LOOKAHEAD):
         token = parser.peek(ahead)
         if token.kind == "word" or token.sign not in ("", "+", "-"):
-            ends = token.kind == "word" or token.sign in (
-                ",",
-                ";",
-                "...",
-                "}",
-                "\\}",
-                ")",
-                "end",
-                "end of text",
-            )
-            return ends and ahead > 1
+            return ahead > 1 and (token.kind == "word" or token.sign in _AFTER_MEMBER)
     return False

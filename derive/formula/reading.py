@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 import sympy as sp
+from mpmath.libmp import NoConvergence
+from sympy.core.evalf import PrecisionExhausted
 
 from derive.deadline import TimeUp, deadline
 from derive.errors import Error
@@ -41,9 +43,9 @@ def guarded() -> Iterator[None]:
         raise Error(
             "limit", f"The formula took over {MAX_SECONDS} s to read. Simplify it."
         ) from None
-    except (RecursionError, OverflowError, MemoryError):
+    except (RecursionError, OverflowError, MemoryError, NoConvergence, PrecisionExhausted):
         raise Error(
-            "limit", "The formula is too deeply nested or too large. Simplify it."
+            "limit", "The formula is nested too deeply, or its numbers are too large. Simplify it."
         ) from None
     except (TypeError, ValueError, ArithmeticError, NotImplementedError) as error:
         raise Error("unsupported", f"SymPy cannot build this formula: {error}") from error
@@ -57,7 +59,7 @@ def canonical_name(text: str | sp.Symbol) -> str:
     """`λ`, `\\lambda` and `lambda` give `lambda`; `x₀` and `x_{0}` give `x_0`."""
     text = str(text)
     if re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", text):
-        return text
+        return text.removesuffix("_")  # lambda_ is how Python spells lambda
     tokens = tokens_of(source_of(text))
     if len(tokens) != 1 or not tokens[0].is_name or not tokens[0].text.isidentifier():
         advice = "Use letters, digits and underscores, or a Greek letter."
@@ -117,7 +119,7 @@ def read_expression(source: object, names: Names = ()) -> sp.Expr:
         head, tokens = behead(tokens_of(text_source))
         declared = [*known, *head.names]
         parser = Parser(text_source, resolve_runs(text_source, tokens, declared, None), declared)
-        pieces, general = read_pieces(text_source, all_statements(parser))
+        pieces, general = read_pieces(text_source, all_statements(parser), head.is_written)
         if not pieces or general:
             raise text_source.error(0, "Expected a number or a formula")
         return with_euler(joined(text_source, pieces, sp.S.Zero), set(map(symbol, known)))
@@ -150,7 +152,7 @@ def read_condition(source: object, names: Names = ()) -> tuple[sp.Basic, ...]:
 
     def read(text: str) -> list[sp.Basic]:
         parser, found = _parse(text, known)
-        pieces, conditions = read_pieces(parser.source, distribute(found), expects_value=False)
+        pieces, conditions = read_pieces(parser.source, distribute(found))
         if pieces or not conditions:
             raise parser.source.error(
                 pieces[0].start if pieces else 0, "Expected a condition such as a > 0"

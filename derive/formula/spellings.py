@@ -3,6 +3,10 @@
 import sympy as sp
 
 
+def _set_of(spellings: str) -> frozenset[str]:
+    return frozenset(spellings.split())
+
+
 def _by_spelling(spellings: dict[str, str]) -> dict[str, str]:
     return {spelling: meaning for meaning, row in spellings.items() for spelling in row.split()}
 
@@ -61,18 +65,19 @@ CHARACTERS = _by_spelling(
         ">=": "≥ ≧ ⩾",
         "=": "≡ ≔",
         "B": "Β",
+        "α": "ɑ",
         "∞": "♾",
-        "": "\u200b \u200c \u200d \u200e \u200f \u2060 \u2061 \ufeff \u00ad \ufe0f `",
+        "": '\u200b \u200c \u200d \u200e \u200f \u2060 \u2061 \ufeff \u00ad \ufe0f ` " “ ”',
     }
 ) | {letter: letter for letter in "ℝℕℤ𝟙𝕀"}
 
 SIGNS = _by_spelling(
     {
-        "*": r"* .* \cdot \times \ast \cdotp",
+        "*": r"* .* \cdot \times \ast \star \cdotp",
         "/": r"/ ./ \div",
         "**": "** .^",
         "%": r"% %% \bmod",
-        "=": r"= := <- \equiv \coloneqq \triangleq",
+        "=": r"= := <- \equiv \coloneqq \triangleq ← \leftarrow \gets",
         "<": r"< \lt",
         ">": r"> \gt",
         "<=": r"<= =< \le \leq \leqslant \leqq",
@@ -85,7 +90,7 @@ SIGNS = _by_spelling(
         "implies": r"=> ⇒ ⟹ ∴ \Rightarrow \Longrightarrow \implies \therefore \leadsto",
         "iff": r"<=> ⇔ ⟺ \Leftrightarrow \Longleftrightarrow \iff \leftrightarrow",
         "to": r"-> → ⟶ \to \rightarrow \longrightarrow \mapsto",
-        "pm": r"± \pm",
+        "pm": r"± +/- \pm",
         "mp": r"∓ \mp",
         "...": r"... .. ⋯ \dots \ldots \cdots \dotsc",
         "|": r"| \vert \| \Vert ‖",
@@ -111,13 +116,23 @@ SIGNS = _by_spelling(
         "sum": r"∑ \sum",
         "prod": r"∏ \prod",
         "lim": r"\lim",
+        "det": r"\det",
         "cup": r"∪ \cup",
         "indicator": "𝟙 𝕀",
     }
-) | {sign: sign for sign in "+ - ^ _ ( ) { } , ! ' ? ~ == // √ ∛ ∜ ℝ ℕ ℤ".split()}
+) | {sign: sign for sign in _set_of("+ - ^ _ ( ) { } , ! ' ? ~ == // √ ∛ ∜ ℝ ℕ ℤ")}
 
 RELATIONS = frozenset({"=", "==", "<", "<=", ">", ">=", "!=", "approx", "propto", "in", "sim"})
-BRACKETS = {"(": ")", "[": "]", "{": "}", "\\{": "\\}", "⌊": "⌋", "⌈": "⌉", "begin": "end"}
+BRACKETS = {
+    "(": ")",
+    "[": "]",
+    "{": "}",
+    "\\{": "\\}",
+    "⌊": "⌋",
+    "⌈": "⌉",
+    "begin": "end",
+    "matrix": "end",
+}
 CLOSERS = frozenset(BRACKETS.values())
 
 NAME_COMMANDS = _by_spelling(
@@ -150,19 +165,23 @@ WORDS = _by_spelling(
         "otherwise": "otherwise elsewhere o.w. o/w その他 それ以外 そのほか 上記以外",
         "else": "else",
     }
-) | {word: word for word in "not all from to between the interval zero real".split()}
+) | {word: word for word in _set_of("not all from to between the interval zero real is")}
+
+# Left unread, these would pass as parameters.
+PROSE = _set_of("squared cubed times plus minus divided positive negative")
 
 SIZES = frozenset(
     {"left", "right", "middle"}
     | {size + side for size in ("big", "Big", "bigg", "Bigg") for side in ("", "l", "r", "m")}
 )
-IGNORED = frozenset(
+IGNORED = _set_of(
     """displaystyle textstyle scriptstyle limits nolimits nonumber notag boxed ! rm bf it mathop
-    mathopen mathclose mathrel ensuremath""".split()
+    mathopen mathclose mathrel ensuremath checkmark qed square blacksquare underline"""
 )
 SPACES = frozenset({",", ";", ":", " ", "\n", "enspace", "thinspace", "space"})
 GAPS = frozenset({"quad", "qquad", "(", ")", "[", "]"})
 TEXT_STYLES = frozenset({"text", "textrm", "textit", "textbf", "textnormal", "mbox", "hbox"})
 UPRIGHT_STYLES = frozenset({"mathrm", "operatorname", "mathit", "mathsf", "mathtt"})
 FONTS = frozenset({"mathbf", "mathbb", "mathcal", "mathscr", "mathds", "boldsymbol", "bm"})
+MARKS = {"+": "plus", "-": "minus", "pm": "pm", "*": "star"}  # x_+ and x^* are names
 ACCENTS = _by_spelling({"hat": "hat widehat", "bar": "bar overline", "tilde": "tilde widetilde"})

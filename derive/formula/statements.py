@@ -21,7 +21,7 @@ SUBJECT = sp.Dummy("variable", real=True)  # of "on (0, 1)", until the variable 
 
 @dataclass(frozen=True)
 class Statement:
-    """`sides[0]` is None if the line begins with a relation. There are no sides in a bare remark."""
+    """`sides[0]` is None if the line begins with a relation. Words alone have no sides."""
 
     sides: tuple[sp.Basic | None, ...]
     relations: tuple[str, ...] = ()
@@ -62,7 +62,8 @@ def statements(parser: Parser) -> list[Statement]:
             span = (parser.last.start, parser.last.end)
             return found + [Statement((), words=" ".join(words), spans=(span,))] * bool(words)
         if found and parser.at("|") and (parser.place == start and not parser.at_gap()):
-            words = [parser.take().text and "or"]
+            words = ["or"]
+            parser.take()
             parser.accept("|")
         elif parser.at(*CLOSERS) or (found and parser.place == start and not parser.at_gap()):
             raise parser.unexpected()
@@ -81,25 +82,25 @@ def _chain(parser: Parser, has_choice: bool) -> Statement:
     while parser.at(*RELATIONS, "~"):
         start = parser.peek(1).start
         relation, side = parser.related()
-        relations.append("sim" if relation == "~" else relation)
+        relations.append(relation)
         sides.append(side)
         spans.append((start, parser.last.end))
-    if sides[0] is None and relations == ["in"]:
-        sides[0] = None if parser.notes else SUBJECT
+    if sides[0] is None and relations == ["in"] and not parser.notes:
+        sides[0] = SUBJECT
     return Statement(tuple(sides), tuple(relations), spans=tuple(spans))
 
 
 def _worded_range(parser: Parser, words: list[str]) -> Statement | None:
-    """`on [a, b]`, `from 0 to 1` and `between 0 and 1`."""
-    if parser.notes or not words:
+    """`on [a, b]`, `, [a, b]`, `from 0 to 1` and `between 0 and 1`."""
+    if parser.notes:
         return None
-    start = parser.peek().start
-    if words[-1] in ("from", "between"):
+    start, word = parser.peek().start, words[-1] if words else parser.last.sign
+    if word in ("from", "between"):
         lower = parser.number(parser.sum())
         if not (parser.accept_word("to") or parser.accept_word("and")):
             raise parser.unexpected("Write 'from 0 to 1' or 'between 0 and 1'.")
         members = building.interval(lower, parser.number(parser.sum()), False, False)
-    elif ranges.at_set(parser, 0) and words[-1] in ("on", "interval", "for"):
+    elif ranges.at_set(parser, 0) and word in ("on", "interval", "for", ","):
         members = ranges.number_set(parser)
     else:
         return None

@@ -65,14 +65,10 @@ def _add_bounds(found: Range, condition: sp.Basic, variable: sp.Symbol, discrete
         return False
     bound = -offset / slope
     if slope > 0:
-        found.lowers.append(_whole(sp.floor, bound) + 1 if strict else bound)
+        found.lowers.append(sp.floor(bound) + 1 if strict else bound)
     else:
-        found.uppers.append(_whole(sp.ceiling, bound) - 1 if strict else bound)
+        found.uppers.append(sp.ceiling(bound) - 1 if strict else bound)
     return True
-
-
-def _whole(rounding: type[sp.Function], bound: sp.Expr) -> sp.Expr:
-    return bound if bound.is_Integer else rounding(bound)
 
 
 def _unfolded(condition: sp.Basic) -> list[tuple[sp.Expr, ...]]:
@@ -108,35 +104,29 @@ def _narrow(cases: sp.Piecewise, variable: sp.Symbol, discrete: bool, found: Ran
         cases = building.piecewise([(live[0].expr, sp.And(*tests)), (sp.S.Zero, sp.true)])
         live, left_by_zeros = cases.args[:1], []
     options = (option for row in live for option in sp.Or.make_args(row.cond))
-    parts = [range_of([option, *left_by_zeros], variable, discrete) for option in options]
+    parts = [range_of([option], variable, discrete) for option in options]
+    allowed = range_of(left_by_zeros, variable, discrete)
+    for part in parts:
+        part.lowers, part.uppers = part.lowers or allowed.lowers, part.uppers or allowed.uppers
     _add_hull(parts, variable, discrete, found)
     return cases
 
 
 def _add_hull(parts: list[Range], variable: sp.Symbol, discrete: bool, found: Range) -> None:
+    """Add the narrowest bounds that hold all the parts. A density ignores single points."""
     ends = []
     for part in parts:
-        points = [c.rhs for c in part.others if isinstance(c, sp.Eq) and c.lhs == variable]
-        if not points:
-            ends.append((part.lower, part.upper))
-        elif discrete:
-            ends.append((points[0], points[0]))
-    if not ends:
-        return
-    lowers, uppers = ({end[side] for end in ends} for side in (0, 1))
-    # Pieces that meet, as (a, c) and (c, b) do, are taken to be in order.
-    if (
-        not all(bound.is_number for bound in lowers | uppers)
-        and lowers - uppers
-        and uppers - lowers
-    ):
+        equations = (c for c in part.others if isinstance(c, sp.Eq) and variable in c.args)
+        points = [point for c in equations if not (point := c.lhs + c.rhs - variable).has(variable)]
+        ends += [(points[0], points[0])] * discrete if points else [(part.lower, part.upper)]
+    lowers, uppers = {lower for lower, _ in ends}, {upper for _, upper in ends}
+    are_numbers = all(bound.is_number for bound in lowers | uppers)
+    if not are_numbers and lowers - uppers and uppers - lowers:
+        # Pieces that meet, as (a, c) and (c, b) do, are taken to be in order.
         lowers, uppers = lowers - uppers, uppers - lowers
-        orders = (sp.Le(*end) for end in ends if not any(e.is_infinite for e in end))
-        found.others += [order for order in orders if order.free_symbols]
-    for bounds, pick, quick, side in (
-        (lowers, sp.Min, min, found.lowers),
-        (uppers, sp.Max, max, found.uppers),
-    ):
-        bound = quick(bounds) if all(b.is_number for b in bounds) else pick(*bounds)
-        if not bound.is_infinite:
-            side.append(bound)
+        finite = (end for end in ends if not sp.Tuple(*end).has(sp.oo, -sp.oo))
+        found.others += [lower <= upper for lower, upper in finite]
+    if ends:
+        least, greatest = (min, max) if are_numbers else (sp.Min, sp.Max)  # SymPy's are quadratic
+        found.lowers += {least(sp.oo, *lowers)} - {-sp.oo}
+        found.uppers += {greatest(-sp.oo, *uppers)} - {sp.oo}

@@ -24,7 +24,7 @@ _PATTERN = re.compile(
         for kind, pattern in {
             "blank": r"\s+",
             "skipped": rf"(?:(?:{_MODULES})\.|std::)+(?=[A-Za-z])"
-            r"|\\(?:label|tag|color|[hv]space|[hv]?phantom)\*?\s*\{[^{}]*\}"
+            r"|\\(?:label|tag|(?:text)?color|[hv]space|[hv]?phantom)\*?\s*\{[^{}]*\}"
             r"|\\(?:left|right)\s*\.",
             "marked": rf"\\(?:overset|stackrel)\s*{_GROUP}\s*\{{\s*(?:=|\\sim)\s*\}}",
             "hypergeometric": r"(?:\{\})?_\{?[012]\}?F_\{?1\}?",
@@ -42,6 +42,7 @@ _PATTERN = re.compile(
     )
 )
 _TEX_LETTERS = re.compile("[A-Za-z]+")
+_MORE_DIGITS = re.compile(r"\\l?dots|\.\.\.")
 _STYLED = re.compile(r"\s*(?:\{|\\?[A-Za-z0-9])")
 _SPECIAL_LETTER = re.compile(r"\s*(?:\{\s*([1IRNZ])\s*\}|([1IRNZ]))")
 _BLACKBOARD = {"1": "indicator", "I": "indicator", "R": "ℝ", "N": "ℕ", "Z": "ℤ"}
@@ -141,6 +142,8 @@ class _Lexer:
             case "hypergeometric":
                 self.emit("name", "hyp{}f{}".format(*re.findall("[0-9]", text)))
             case "row":
+                if not self.open_cases and _TEX_LETTERS.match(self.text, self.end):
+                    raise self.fail("A doubled backslash", "Write one backslash before a command.")
                 self.emit("sign", ";")
             case "mathematica":
                 name = text[2:-1]
@@ -166,6 +169,8 @@ class _Lexer:
             raise self.source.ambiguity(start, end, *readings)
         if "." in text and re.fullmatch(r"f[\s*/+)-]?", following) and "*" in self.text:
             self.end += 1  # C's suffix for a float
+        if "." in text and (dots := _MORE_DIGITS.match(self.text, self.end)):
+            self.end = dots.end()
         self.emit("number", text.replace("{,}", ".").replace("*^", "e").replace("_", ""))
 
     def letters(self, text: str) -> None:
@@ -177,11 +182,21 @@ class _Lexer:
             self.emit("name" if style else "letters", text)
         elif text in ("where", "If") and self.text.startswith(("(", "["), self.end):
             self.emit("name", "Ifelse")
+        elif (
+            text == "mod"
+            and self.tokens
+            and self.followed_by_blank()
+            and self.last_sign() in ("", ")")
+        ):
+            self.emit("sign", "%")
+        elif text == "lg":
+            start = self.origins[self.start]
+            raise self.source.ambiguity(start, start + len(text), "log10", "log2")
         elif text == "in":
             self.emit("sign", "in")
         elif text in WORDS or (text.lower() in WORDS and text[2:]):
             self.emit("word", WORDS[text.lower()])
-        elif style == "text" and text[1:] and not self.is_called(text):
+        elif text in spellings.PROSE or (style == "text" and text[1:] and not self.is_called(text)):
             self.emit("word", text.lower())
         elif text in spellings.CONSTANT_SPELLINGS:
             self.emit("name", spellings.CONSTANT_SPELLINGS[text])
@@ -203,6 +218,8 @@ class _Lexer:
             self.widen(Space.TYPESET)
         elif latex and text == "%":
             self.end += len(self.text[self.end :].partition("\n")[0])
+        elif text == "%" and not self.space and self.tokens and self.tokens[-1].kind == "number":
+            raise self.fail("A percent sign", "Write 50% as 0.5, and a remainder as mod(a, b).")
         elif text == "<-" and (self.space == Space.NONE or not self.followed_by_blank()):
             self.end -= 1
             self.emit("sign", "<")
@@ -276,13 +293,12 @@ class _Lexer:
             self.styles.append("text" if name in spellings.TEXT_STYLES else "upright")
 
     def environment(self, text: str) -> None:
+        """Cases and matrices become brackets. The other environments only lay a formula out."""
         edge, name = re.findall("[A-Za-z]+", text)[:2]
-        if name.endswith("matrix") and not self.open_cases and self.last_sign() != "\\{":
-            raise self.fail("A matrix", cause="unsupported")
-        braced = self.last_sign() == "\\{"
-        if edge == "begin" and braced:
+        braced = edge == "begin" and self.last_sign() == "\\{"
+        if braced:
             self.space = self.tokens.pop().space
-        unclosed = edge == "end" and self.open_cases
-        if name.endswith("cases") or (edge == "begin" and braced) or unclosed:
+        if braced or name.endswith(("cases", "matrix")) or (edge == "end" and self.open_cases):
             self.open_cases += 1 if edge == "begin" else -1
-            self.emit("sign", edge)
+            is_matrix = edge == "begin" and name.endswith("matrix") and not braced
+            self.emit("sign", "matrix" if is_matrix else edge)

@@ -14,7 +14,7 @@ _USUAL = frozenset({"t", "r", "y", "z", "u", "v", "w"})  # seldom parameters
 def choose_variable(
     expression: sp.Expr, conditions: list[sp.Basic], bounds: set[sp.Symbol], discrete: bool
 ) -> sp.Symbol:
-    """A name in the caller's `bounds` is a parameter. `σ > 0` is a condition, but `t > 0` a range."""
+    """A name in `bounds` is a parameter. `σ > 0` is a condition, but `t > 0` a range."""
     names = {
         s.name for s in sp.Tuple(expression, *conditions).free_symbols - bounds if not s.is_Dummy
     }
@@ -36,11 +36,11 @@ def choose_variable(
     for candidates in (set(likely) & set(bounded), likely, unranged[:1], bounded, list(ranged)):
         if len(candidates) == 1:
             return symbol(*candidates)
-    if len(names) == 1 and (len(only := names.pop()) == 1 or only in GREEK):
+    if len(names) == 1 and (len(only := min(names)) == 1 or only in GREEK):
         return symbol(only)
     if defaults:
         return symbol(defaults[0])
-    raise _undecided(sorted(s.name for s in expression.free_symbols))
+    raise _undecided(sorted(names))
 
 
 def _tested(conditions: sp.Basic) -> dict[str, int]:
@@ -55,8 +55,9 @@ def _tested(conditions: sp.Basic) -> dict[str, int]:
 
 
 def _undecided(names: list[str]) -> Error:
+    example = max(names, key=lambda name: (name == "x", name in _USUAL, name.islower()))
     return Error(
         "ambiguous",
         f"Cannot tell which of {', '.join(names[:12])} is the variable. "
-        f"Begin the formula with 'f({names[0]}) =', or pass variable='{names[0]}'.",
+        f"Begin the formula with 'f({example}) =', or pass variable='{example}'.",
     )

@@ -1,0 +1,103 @@
+"""The text of a density, read whole: its head, its pieces, and the remarks that follow them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+import sympy as sp
+
+from derive.errors import Error
+from derive.formula.grammar import Parser
+from derive.formula.layout import behead, part_range
+from derive.formula.names import resolve_runs
+from derive.formula.objects import substitute
+from derive.formula.pieces import Piece, joined, read_pieces
+from derive.formula.reading import all_statements, tokens_of, with_euler
+from derive.formula.source import Source
+from derive.formula.statements import SUBJECT, distribute
+from derive.formula.tokens import source_of
+from derive.formula.variable import choose_variable
+from derive.notation import symbol
+
+
+@dataclass(frozen=True)
+class Body:
+    """A formula before its range is taken out of it."""
+
+    expression: sp.Expr
+    variable: sp.Symbol
+    written: set[sp.Symbol]  # with the names that cancelled
+    conditions: list[sp.Basic] = field(default_factory=list)
+    radicands: set[sp.Expr] = field(default_factory=set)
+
+
+def read_body(
+    text: str, name: str | None, known: set[str], in_bounds: set[sp.Symbol], discrete: bool
+) -> Body:
+    """`name` is the variable, if the caller gave it; `known` are the names that the caller used."""
+    source = source_of(text)
+    head, tokens = behead(tokens_of(source))
+    name = name or head.variable
+    names = {*known, *head.names, *filter(None, [name])}
+    if constants := sorted(names & {"e", "pi"}):
+        raise Error("parameter", f"{constants[0]} is a constant. Use another name.")
+    parser = Parser(source, resolve_runs(source, part_range(tokens), names, name), names)
+    found = all_statements(parser)
+    pieces, general = read_pieces(source, found, head.is_written)
+    if not pieces:
+        raise source.error(0, "Expected a formula", "Write it as in f(x) = x/2, 0 < x < 2.")
+    variable = symbol(name) if name else _variable_of(pieces, general, in_bounds, discrete)
+    found[1:] = distribute(found[1:], variable)
+    pieces, general = read_pieces(source, found, head.is_written)
+    expression, *conditions = _assemble(source, pieces, general, variable)
+    _check_variable(variable, expression, conditions, names)
+    written = {symbol(token.text) for token in parser.tokens if token.is_name}
+    return Body(with_euler(expression, {variable}), variable, written, conditions, parser.radicands)
+
+
+def _is_definition(condition: sp.Basic) -> bool:
+    is_named = isinstance(condition, sp.Eq) and condition.lhs.is_Symbol
+    return is_named and not condition.rhs.has(condition.lhs)
+
+
+def _variable_of(
+    pieces: list[Piece], general: list[sp.Basic], in_bounds: set[sp.Symbol], discrete: bool
+) -> sp.Symbol:
+    stated = [*general, *(condition for piece in pieces for condition in piece.conditions)]
+    defined = {c.lhs for c in stated if _is_definition(c) and not c.rhs.is_number}
+    values = sp.Tuple(*(piece.value for piece in pieces))
+    return choose_variable(values, stated, in_bounds | defined, discrete)
+
+
+def _assemble(
+    source: Source, pieces: list[Piece], general: list[sp.Basic], variable: sp.Symbol
+) -> sp.Tuple:
+    """One expression, with `where z = ...` put in, and then the conditions on the whole of it."""
+
+    def is_range(condition: sp.Basic) -> bool:
+        defines_other = _is_definition(condition) and condition.lhs != variable
+        return condition.has(variable, SUBJECT) and not defines_other
+
+    *earlier, last = pieces
+    # Remarks on the parameters trail the last piece, unless the pieces are told apart by them.
+    if all(is_range(condition) for piece in earlier for condition in piece.conditions):
+        own = [condition for condition in last.conditions if earlier and is_range(condition)]
+        general = general + [condition for condition in last.conditions if condition not in own]
+        last.conditions = own
+    definitions = [c for c in general if _is_definition(c) and c.lhs != variable]
+    conditions = [condition for condition in general if condition not in definitions]
+    whole = sp.Tuple(joined(source, pieces, sp.S.Zero), *conditions)
+    # Forwards and back, as a definition may use an earlier one or a later one.
+    for definition in [*definitions, *reversed(definitions[:-1])]:
+        whole = substitute(whole, definition.lhs, definition.rhs)
+    return substitute(whole, SUBJECT, variable)
+
+
+def _check_variable(
+    variable: sp.Symbol, expression: sp.Expr, conditions: list[sp.Basic], names: Collection[str]
+) -> None:
+    """`f(t) = 2x` is a slip, not a flat density."""
+    explained = sp.Tuple(*conditions, *map(symbol, names)).free_symbols
+    for rival in map(symbol, ("x", variable.name.swapcase())):
+        if rival not in explained and expression.has(rival) and not expression.has(variable):
+            message = f"The variable is {variable}, but the formula is in {rival}. Use one name."
+            raise Error("parameter", message)
