@@ -16,6 +16,7 @@ class Rule:
     points: Array
     shares: Array  # the points, moved to [0, 1]
     series: Array  # values -> Chebyshev coefficients
+    slopes: Array  # values -> values of the derivative
     integral: Array  # Chebyshev coefficients -> those of the integral from -1
     powers: Array  # Chebyshev coefficients of that integral -> coefficients of powers
 
@@ -28,10 +29,12 @@ def rule(count: int) -> Rule:
     powers = np.eye(count + 1)
     for degree in range(2, count + 1):
         powers[degree] = 2 * np.roll(powers[degree - 1], 1) - powers[degree - 2]
+    series = np.linalg.inv(chebyshev.chebvander(points, count - 1)).T
     return Rule(
         points,
         shares,
-        np.linalg.inv(chebyshev.chebvander(points, count - 1)).T,
+        series,
+        chebyshev.chebder(series, axis=1) @ chebyshev.chebvander(points, count - 2).T,
         chebyshev.chebint(np.eye(count), lbnd=-1, axis=1),
         powers,
     )

@@ -78,6 +78,6 @@ def narrow(sign: Callable[[Array], Array], low: Array, high: Array) -> Array:
         before = np.max(unchanged * np.arange(shares.size), axis=1)
         before = np.where(signs[rows, after] == 0, after, before)
         width, low, high = high - low, points[rows, before], points[rows, after]
-        if np.all(high - low >= width / 2):
+        if np.all(np.abs(high - low) >= np.abs(width) / 2):
             break
     return low + (high - low) / 2

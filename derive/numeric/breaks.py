@@ -4,6 +4,7 @@ They are the zeros and turning points of sums, the bounds of pieces, and the qua
 steps of periodic functions. Each part is searched around the break points of its own parts.
 """
 
+from collections.abc import Iterable
 from fractions import Fraction
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -50,11 +51,16 @@ class Crowded(ArithmeticError):
 
 
 def break_points(
-    evaluator: Evaluator, formula: sp.Expr, lower: Fraction | float, upper: Fraction | float
+    evaluator: Evaluator,
+    formula: sp.Expr,
+    lower: Fraction | float,
+    upper: Fraction | float,
+    parts: Iterable[sp.Expr] = (),
 ) -> list[Fraction]:
-    """The break points strictly between the ends, in order. Zero is always one."""
+    """Those of the formula and any more parts, strictly between the ends. Zero is always one."""
     search = _Search(evaluator, formula, float(lower), float(upper))
-    found = {c.exact if c.exact is not None else c.x: c for c in search.within(formula, True)}
+    every = search.within(formula, True) + [c for part in parts for c in search.within(part)]
+    found = {c.exact if c.exact is not None else c.x: c for c in every}
     candidates = sorted(found.values(), key=lambda candidate: candidate.x)
     if len(candidates) > _FEW:
         needed = search.needed(np.array([candidate.x for candidate in candidates]))

@@ -24,9 +24,9 @@ _UNFELT = 80  # bits below the largest term
 class Structure:
     """What is known about the parts of formulas, whatever the values of their parameters."""
 
-    def __init__(self, variable: sp.Symbol) -> None:
+    def __init__(self, variable: sp.Symbol, others: tuple[sp.Symbol, ...] = ()) -> None:
         self.variable = variable
-        self._varies: dict[sp.Basic, bool] = {variable: True}
+        self._varies: dict[sp.Basic, bool] = dict.fromkeys((variable, *others), True)
         self._lines: dict[sp.Basic, tuple[sp.Expr, sp.Expr] | None] = {}
         self._differences: dict[tuple[sp.Expr, sp.Expr], sp.Expr] = {}
         self._slopes: dict[sp.Expr, sp.Expr] = {}
@@ -155,8 +155,11 @@ class Evaluator:
         self._constants: dict[sp.Basic, Scaled] = {}
         self._roots: dict[sp.Basic, Root | None] = {}
 
-    def __call__(self, node: sp.Expr, points: Points) -> Scaled:
-        return _Anchored(self, points)(node).filled(points.anchor.shape)
+    def __call__(
+        self, node: sp.Expr, points: Points, others: Mapping[sp.Symbol, Scaled] | None = None
+    ) -> Scaled:
+        """The part at these points, with values there of any other symbols that vary."""
+        return _Anchored(self, points, others or {})(node).filled(points.anchor.shape)
 
     def precise(self, node: sp.Expr, x: Any, digits: int = 17) -> Any:
         return precise(node, {**self.values, self.structure.variable: x}, digits)
@@ -196,8 +199,11 @@ class _Cells:
 
 
 class _Anchored(ScaledWalk):
-    def __init__(self, evaluator: Evaluator, points: Points) -> None:
-        super().__init__({})
+    def __init__(
+        self, evaluator: Evaluator, points: Points, others: Mapping[sp.Symbol, Scaled]
+    ) -> None:
+        super().__init__(others)
+        self.others = others
         self.evaluator, self.structure, self.points = evaluator, evaluator.structure, points
 
     def visit(self, node: Any) -> Any:
@@ -257,8 +263,10 @@ class _Anchored(ScaledWalk):
         return pieces
 
     def _at(self, points: np.ndarray | Points) -> "_Anchored":
-        chosen = points if isinstance(points, Points) else self.points.take(points)
-        return _Anchored(self.evaluator, chosen)
+        if isinstance(points, Points):
+            return _Anchored(self.evaluator, points, {})
+        others = {name: value.take(points) for name, value in self.others.items()}
+        return _Anchored(self.evaluator, self.points.take(points), others)
 
     @cached_property
     def _cells(self) -> _Cells:

@@ -15,6 +15,7 @@ from samplers.law import Array
 from samplers.scaled import UNKNOWN, Scaled
 
 End = Fraction | float  # a float is infinite
+Arm = tuple[Fraction, Fraction, bool]  # its anchor, its length, and whether it runs outward
 
 _CLOSEST_BITS = 3 * ANCHOR_DIGITS - 40  # nearer than this, the anchor itself is not known well
 # Evaluations of one part of the formula that a law may cost: a few seconds of each.
@@ -30,31 +31,35 @@ class Invalid(ArithmeticError):
 
 
 class Integrand:
-    """`sign * kernel` between the first and the last of the points, anchored at all of them."""
+    """The formula between the first and the last of the points, anchored at all of them."""
 
     def __init__(self, evaluator: Evaluator, kernel: sp.Expr, points: list[End]) -> None:
         self.evaluator, self.kernel = evaluator, kernel
-        self._arms = [arm for ends in pairwise(points) for arm in _arms_between(*ends)]
-        anchors, lengths, outward = zip(*self._arms, strict=True)
-        nearest, residue = np.array([split(anchor) for anchor in anchors]).T
-        self.arms = Arms(nearest, residue, np.array(lengths, float), np.array(outward))
+        self._arms = arms_between(points)
+        self.arms = as_arms(self._arms)
+        self._stepped = kernel.has(sp.Piecewise, sp.floor, sp.ceiling)
         size = evaluator.structure.size(kernel)
-        quick = _QUICK_WORK // min(max(size, 16), 10 * WIDE) + 1000 * len(anchors)
+        quick = _QUICK_WORK // min(max(size, 16), 10 * WIDE) + 1000 * len(self._arms)
         self.limits = quick, _EXACT_WORK // max(size, 10)
 
     def __call__(self, arm: np.ndarray, depth: Array, further: Array, exact: bool) -> Scaled:
-        arm, depth = np.broadcast_to(arm, further.shape), np.broadcast_to(depth, further.shape)
-        arm, depth, shape, further = arm.ravel(), depth.ravel(), further.shape, further.ravel()
-        if exact:
-            found = UNKNOWN.filled(arm.size)
-            for index, place in enumerate(zip(arm, depth, further, strict=True)):
-                found.put(index, self._exact(*place))
-        else:
-            distance = self.arms.distance(arm, depth, further)
-            points = Points(self.arms.anchor[arm], self.arms.residue[arm], distance, arm)
-            found = self.evaluator(self.kernel, points)
+        arms, depths = (np.broadcast_to(part, further.shape).ravel() for part in (arm, depth))
+        found = self.values(arms, depths, further.ravel(), exact)
+        return Scaled(*(part.reshape(further.shape) for part in found))
+
+    def points(self, arm: np.ndarray, depth: Array, further: Array) -> Points:
+        distance = self.arms.distance(arm, depth, further)
+        return Points(self.arms.anchor[arm], self.arms.residue[arm], distance, arm)
+
+    def values(self, arm: np.ndarray, depth: Array, further: Array, exact: bool) -> Scaled:
+        if not exact:
+            found = self.evaluator(self.kernel, self.points(arm, depth, further))
             self._examine(found, arm, depth + further)
-        return Scaled(*(part.reshape(shape) for part in found))
+            return found
+        found = UNKNOWN.filled(arm.size)
+        for index, place in enumerate(zip(arm, depth, further, strict=True)):
+            found.put(index, self._exact(*place))
+        return found
 
     def _examine(self, found: Scaled, arm: np.ndarray, depth: Array) -> None:
         """Take a closer look where floats say that the formula is negative or not real."""
@@ -77,8 +82,7 @@ class Integrand:
             return UNKNOWN
         with mp.workprec(gap + 100):
             x = as_mpf(anchor) + distance
-        stepped = self.kernel.has(sp.Piecewise, sp.floor, sp.ceiling)
-        value = self.evaluator.precise(self.kernel, x, 17 + stepped * gap // 3)
+        value = self.evaluator.precise(self.kernel, x, 17 + self._stepped * gap // 3)
         if value.imag or value < 0:
             raise Invalid(x, value)
         return from_precise(value)
@@ -89,8 +93,18 @@ def as_mpf(number: Fraction) -> Any:
     return context().mpf(number.numerator) / number.denominator
 
 
-def _arms_between(left: End, right: End) -> list[tuple[Fraction, Fraction, bool]]:
-    """Each as (anchor, length, outward). Zero is a break point, so one end at least is finite."""
+def arms_between(points: list[End]) -> list[Arm]:
+    return [arm for ends in pairwise(points) for arm in _two_arms(*ends)]
+
+
+def as_arms(arms: list[Arm]) -> Arms:
+    anchors, lengths, outward = zip(*arms, strict=True)
+    nearest, residue = np.array([split(anchor) for anchor in anchors]).T
+    return Arms(nearest, residue, np.array(lengths, float), np.array(outward))
+
+
+def _two_arms(left: End, right: End) -> list[Arm]:
+    """Zero is a break point, so one end at least is finite."""
     if isinstance(left, Fraction) and isinstance(right, Fraction):
         half = (right - left) / 2
         return [(left, half, False), (right, -half, False)]

@@ -8,6 +8,7 @@ import sympy as sp
 
 from derive.numeric.logarithm import log_density
 from samplers.law import Array, Mask
+from samplers.ripple import Rippled
 from samplers.tabulated import Tabulated
 
 
@@ -21,7 +22,7 @@ class NumericLaw:
     log_mass: float
     break_points: tuple[float, ...]
     panels: int
-    table: Tabulated
+    table: Tabulated | Rippled
     kernel: sp.Expr  # the formula, without its constant factor
     variable: sp.Symbol
     values: Mapping[sp.Symbol, float]

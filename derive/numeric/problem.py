@@ -9,10 +9,12 @@ import sympy as sp
 
 from derive.numeric.breaks import break_points
 from derive.numeric.evaluator import Evaluator
-from derive.numeric.integrand import End, Integrand
+from derive.numeric.integrand import End
 from derive.numeric.law import NumericLaw
+from derive.numeric.waves import Calmed, Wave, require_accurate, ripples
 from samplers.audit import audit
 from samplers.quadrature import survey
+from samplers.ripple import Ripple, Rippled
 from samplers.tabulated import Tabulated
 
 _FINEST = 1e-13  # asking the quadrature for more would only chase rounding
@@ -41,8 +43,9 @@ class Problem:
 
     def law(self, tolerance: float) -> NumericLaw:
         """The checked law. What stands in its way is raised as an `ArithmeticError`."""
-        points = self.break_points()
-        integrand = Integrand(self.evaluator, self.kernel, [self.lower, *points, self.upper])
+        waves = ripples(self.evaluator, self.kernel, self.lower, self.upper, tolerance)
+        points = self._anchors(waves)
+        integrand = Calmed(self.evaluator, self.kernel, points, waves)
         found = survey(integrand, integrand.arms, max(tolerance, _FINEST))
         if not found.panels.arm.size:
             raise NoMass
@@ -50,12 +53,24 @@ class Problem:
         return NumericLaw(
             lower=np.array(float(self.lower)),
             upper=np.array(float(self.upper)),
-            error=audit(integrand, found, table, tolerance),
+            error=max(
+                audit(integrand, found, table, tolerance), require_accurate(waves, tolerance)
+            ),
             log_mass=table.log_mass + self.log_factor,
-            break_points=tuple(map(float, points)),
+            break_points=tuple(map(float, points[1:-1])),
             panels=found.panels.arm.size,
-            table=table,
+            table=Rippled(table, [ripple for _, ripple in waves]) if waves else table,
             kernel=self.kernel,
             variable=self.evaluator.structure.variable,
             values=self.evaluator.values,
         )
+
+    def _anchors(self, waves: list[tuple[Wave, Ripple]]) -> list[End]:
+        """The ends, the bounds of each wave, and the break points outside the waves."""
+        calm = [end for wave, r in waves for end in sorted([wave.limit, Fraction(r.start)])]
+        edges = [self.lower, *calm, self.upper]
+        points = set(edges)
+        for lower, upper in zip(edges[::2], edges[1::2], strict=True):
+            if lower < upper:
+                points.update(break_points(self.evaluator, self.kernel, lower, upper))
+        return sorted(points)

@@ -1,6 +1,6 @@
 """Evaluation with an unlimited range and a running bound on the rounding error."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
@@ -9,13 +9,13 @@ import scipy.special as sc
 import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
 
-from derive.arithmetic.floats import Bounded
 from derive.arithmetic.functions import FUNCTIONS, Function
 from derive.arithmetic.precise import context, precise
 from derive.arithmetic.walk import Walk
 from samplers import scaled
 from samplers.scaled import EPSILON, UNKNOWN, ZERO, Scaled
 
+_CANCELLING = 64 * EPSILON  # an error at which another form of the part is worth a try
 _TINY = -500  # an exponent below which a function that vanishes at 0 is its own tangent
 _TANGENTS = dict.fromkeys(
     (sp.sin, sp.tan, sp.asin, sp.atan, sp.sinh, sp.tanh, sp.asinh, sp.atanh, expm1, log1p), 1.0
@@ -68,9 +68,6 @@ def from_precise(value: Any) -> Scaled:
 class ScaledWalk(Walk):
     """Every value is a `Scaled`. A condition gives 1, 0, or NaN where rounding decides it."""
 
-    def __init__(self, values: Mapping[sp.Symbol, Scaled]) -> None:
-        super().__init__(values)
-
     def visit(self, node: Any) -> Any:
         if not node.is_Relational:
             return super().visit(node)
@@ -88,25 +85,31 @@ class ScaledWalk(Walk):
         return np.where(np.any(np.equal(parts, decisive), axis=0), decisive, np.min(parts, axis=0))
 
     def difference(self, left: sp.Expr, right: sp.Expr) -> Scaled:
-        return scaled.add(self(left), self(right).negated())
+        return self(left - right)
 
     def constant(self, node: sp.Expr) -> Scaled:
         return from_precise(precise(node, {}))
 
     def add(self, node: sp.Add) -> Scaled:
-        if len(node.args) == 2:
-            for term, other in (node.args, node.args[::-1]):
-                factor, rest = term.as_coeff_Mul()
-                if isinstance(rest, sp.exp) and other == -factor:
-                    grown = self.function(expm1(rest.args[0], evaluate=False))
-                    return scaled.multiply(self(factor), grown)
-        return reduce(scaled.add, map(self, node.args))
+        total = reduce(scaled.add, map(self, node.args))
+        if len(node.args) > 2 or np.all((total.error < _CANCELLING) & (total.mantissa != 0)):
+            return total
+        for term, other in (node.args, node.args[::-1]):
+            factor, rest = term.as_coeff_Mul()
+            if other == -factor and (rest.is_Pow or isinstance(rest, sp.exp)):
+                grown = self._function(expm1, self._log(rest))
+                return _better(total, scaled.multiply(self(factor), grown))
+        return total
 
     def multiply(self, node: sp.Mul) -> Scaled:
         return scaled.multiply(*map(self, node.args))
 
     def power(self, node: sp.Pow) -> Scaled:
-        return scaled.power(self(node.base), *self(node.exp).floats())
+        order, bound = self(node.exp).floats()
+        raised = scaled.power(self(node.base), order, bound)
+        if np.all(np.abs(order) < 100):
+            return raised
+        return _better(raised, scaled.exp(*self._log_of_power(node).floats()))
 
     def apply(self, function: Function, node: Any) -> Scaled:
         if isinstance(node, sp.Min | sp.Max):
@@ -121,7 +124,7 @@ class ScaledWalk(Walk):
         if isinstance(node, sp.sign | sp.Heaviside):
             sign = self(node.args[0]).sure_sign()
             return Scaled.of(function.floats(sign, *(self(a).floats()[0] for a in node.args[1:])))
-        return self.function(node)
+        return self._function(type(node), *map(self, node.args))
 
     def choose(self, node: sp.Piecewise) -> Scaled:
         result = UNKNOWN
@@ -132,38 +135,46 @@ class ScaledWalk(Walk):
             )
         return result
 
-    def function(self, node: Any) -> Scaled:
+    def _function(self, kind: type, *arguments: Any) -> Scaled:
         """A function by its float form, carried on past the range of floats where we know how."""
-        kind, floats = type(node), Bounded({})
-        for argument in (a for group in node.args for a in _members(group)):
-            value, bound = self(argument).floats()
-            floats.known[argument] = value, np.where(np.isinf(value), 0.0, bound)[()]
-        arguments = [floats(argument) for argument in node.args]
-        value, bound = floats.apply(FUNCTIONS[kind], node)
+        function, last = FUNCTIONS[kind], arguments[-1]
+        pairs = [_as_floats(argument) for argument in arguments]
+        values = [value for value, _ in pairs]
+        value = function.floats(*values)
+        bound = 2 * EPSILON * function.ulps * abs(value) + (5e-324 if function.ulps else 0.0)
+        for index, (_, error) in enumerate(pairs):
+            if np.any(error):
+                slope = function.sensitivity(index, value, values)
+                bound = bound + np.where(error > 0, slope * error, 0.0)
         if kind in (sp.sin, sp.cos):
-            endless = np.isinf(arguments[0][0]) | (bound > 1)
+            endless = np.isinf(values[0]) | (pairs[0][1] > 1)
             value, bound = np.where(endless, 0.0, value), np.where(endless, 1.0, bound)
         elif kind in (sp.floor, sp.ceiling, sp.frac, sp.Mod):
-            bound = bound + _jump(kind, *arguments)
+            bound = bound + _jump(kind, *pairs)
         result = Scaled.of(np.where(np.isinf(value), np.nan, value), bound)
-        last = self(node.args[-1])
-        if kind in _EXPONENTIAL and np.any(out := ~((abs(value) > 1e-290) & (bound < 1e290))):
-            factor, exponent = _EXPONENTIAL[kind](*(value for value, _ in arguments))
+        if kind in _EXPONENTIAL and np.any(out := ~((abs(value) > 1e-290) & (bound < 1e270))):
+            factor, exponent = _EXPONENTIAL[kind](*values)
             drift = (2 * last.error + 4 * EPSILON) * (1 + abs(exponent))
             factor = Scaled.of(np.where((factor == 0) | np.isinf(factor), np.nan, factor))
-            grown = scaled.exp(exponent, drift + 2 * EPSILON * FUNCTIONS[kind].ulps)
-            result = scaled.where(out, scaled.multiply(factor, grown), result)
+            grown = scaled.exp(exponent, drift + 2 * EPSILON * function.ulps)
+            result = _better(result, scaled.where(out, scaled.multiply(factor, grown), UNKNOWN))
         if kind in _TANGENTS and np.any(tiny := last.exponent < _TINY):
             result = scaled.where(tiny, scaled.multiply(last, Scaled.of(_TANGENTS[kind])), result)
         return result
 
-    def _log(self, argument: sp.Expr) -> Scaled:
-        result = Scaled.of(*scaled.log(self(argument)))
-        if argument.is_Add and argument.args[0] is sp.S.One:
-            rest = sp.Add(*argument.args[1:])
-            small = self(rest).exponent < 0
-            result = scaled.where(small, self.function(log1p(rest, evaluate=False)), result)
-        return result
+    def _log(self, node: sp.Expr) -> Scaled:
+        """The logarithm, which keeps its digits near 1 if the form of the part allows."""
+        if isinstance(node, sp.exp):
+            return self(node.args[0])
+        result = Scaled.of(*scaled.log(self(node)))
+        if node.is_Pow:
+            return _better(result, self._log_of_power(node))
+        if np.all((result.error < _CANCELLING) & (result.mantissa != 0)):
+            return result
+        return _better(result, self._function(log1p, self.difference(node, sp.S.One)))
+
+    def _log_of_power(self, node: sp.Pow) -> Scaled:
+        return scaled.multiply(self(node.exp), self._log(node.base))
 
     def _extreme(self, node: sp.Min | sp.Max) -> Scaled:
         best = self(node.args[0])
@@ -175,8 +186,19 @@ class ScaledWalk(Walk):
         return best
 
 
-def _members(argument: sp.Basic) -> tuple[sp.Basic, ...]:
-    return argument.args if isinstance(argument, sp.Tuple) else (argument,)
+def _better(first: Scaled, second: Scaled) -> Scaled:
+    """Of two ways to the same number, at each point the one with the smaller error."""
+    failed = ~(np.abs(first.mantissa) > 0) & ~(first.exponent == -np.inf)
+    usable = (np.abs(second.mantissa) > 0) | (second.sure_sign() == 0)
+    return scaled.where(usable & (failed | (second.error < first.error)), second, first)
+
+
+def _as_floats(argument: Any) -> tuple[Any, Any]:
+    """A value and its error bound. The lists of a hypergeometric function are taken as exact."""
+    if not isinstance(argument, Scaled):
+        return [member.floats()[0] for member in argument], 0.0
+    value, bound = argument.floats()
+    return value, np.where(np.isinf(value), 0.0, bound)
 
 
 def _jump(kind: type, argument: tuple[Any, Any], modulus: tuple[Any, Any] = (1.0, 0.0)) -> Any:
