@@ -80,6 +80,9 @@ class _Plain(Printer[str]):
 
 
 class _Code(_Plain):
+    def sign(self, sign: str) -> str:
+        return " == " if sign == " = " else super().sign(sign)
+
     def piecewise(self, expr: sp.Piecewise) -> str:
         return self.fenced(self.whole(expr))
 

@@ -1,5 +1,6 @@
 """The order and the signs in which a textbook writes a sum, a product or an inequality."""
 
+import math
 from decimal import Context, Decimal
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from derive.notation import PlusMinus
 
 # By custom these name what varies, so they follow the constants: μ + s u, not u s + μ.
 _VARIABLES = frozenset(["t", "u", "v", "w", "x", "y", "z", "theta", "phi"])
+_INDICES = frozenset(["a", "b", "c", "d", "j", "k", "m", "n", "alpha", "beta", "nu"])  # k + 1
 _TRANSCENDENTAL = 10**6  # the degree of a term that is no power of a variable
 
 
@@ -42,7 +44,7 @@ def from_centre(expr: sp.Expr) -> tuple[bool, sp.Expr]:
     for i, factor in enumerate(factors):
         if factor.is_Add and len(factor.args) == 2 and not _negative(expr):
             centre, moving = sorted(factor.args, key=varies)
-            if centre.is_Symbol and not varies(centre) and varies(moving) and _negative(moving):
+            if centre.is_Symbol and not varies(centre) and (-moving).is_Symbol and varies(moving):
                 factors[i] = _opposite(factor)
                 return True, sp.Mul(*factors, evaluate=False)
     return False, expr
@@ -51,13 +53,15 @@ def from_centre(expr: sp.Expr) -> tuple[bool, sp.Expr]:
 def terms(total: sp.Expr) -> list[Product]:
     """Constants first, then rising powers, but never a minus sign first: 1 - u, x - μ, k + 1."""
     parts = sorted(_flat(total, sp.Add), key=_alphabetical)
-    shifted = not varies(total) and all(f.is_Atom for t in parts for f in _flat(t, sp.Mul))
+    shifted = all(
+        f.is_Number or getattr(f, "name", "") in _INDICES for t in parts for f in _flat(t, sp.Mul)
+    )
     mixed = not all(_negative(t) or isinstance(t, PlusMinus) for t in parts)
 
-    def place(term: sp.Expr) -> tuple[bool, float, bool, bool]:
+    def place(term: sp.Expr) -> tuple[bool, float, float, bool, bool]:
         last = term.is_Number and (shifted or _negative(term) and mixed)
         last |= isinstance(term, PlusMinus)
-        return last, _degree(term), _negative(term), not term.is_Number
+        return last, _start(term), _degree(term), _negative(term), not term.is_Number
 
     written = [product(term) for term in sorted(parts, key=place)]
     first = next((i for i, term in enumerate(written) if mixed and not term.negative), 0)
@@ -132,6 +136,12 @@ def _negative(term: sp.Expr) -> bool:
 
 def _alphabetical(expr: sp.Expr) -> tuple:
     return sorted(s.name for s in expr.free_symbols), expr.sort_key()
+
+
+def _start(term: sp.Expr) -> float:
+    """Where an integral over one stretch begins, so that the stretches stand in order."""
+    ends = term.limits[0][1:] if isinstance(term, sp.Integral) else ()
+    return float(ends[0]) if ends and ends[0].is_comparable else -math.inf
 
 
 def _degree(term: sp.Expr) -> float:

@@ -120,6 +120,10 @@ class Printer(ABC, Generic[T]):
         """One of a list, or one side of a relation, where a tuple is a point."""
         return self.fenced(self.listed(expr)) if isinstance(expr, sp.Tuple) else self.write(expr)
 
+    def bound(self, side: sp.Basic) -> T:
+        """One side of an inequality."""
+        return self.item(side)
+
     def matrix(self, matrix: sp.MatrixBase) -> T:
         return self.grid([[self.write(entry) for entry in row] for row in matrix.tolist()])
 
@@ -143,7 +147,7 @@ class Printer(ABC, Generic[T]):
         if isinstance(chain[0], sp.Or):
             return self.fenced(self.write(chain[0]))
         signs = [self.sign(f" {_RELATIONS.get(sign, sign)} ") for sign in chain[1::2]]
-        first, *sides = map(self.item, chain[::2])
+        first, *sides = map(self.item if "==" in chain else self.bound, chain[::2])
         return self.row(first, *(part for pair in zip(signs, sides, strict=True) for part in pair))
 
     def decimal(self, number: Decimal) -> T:

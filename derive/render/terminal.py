@@ -72,8 +72,8 @@ class _Terminal(Textbook[Row]):
         if not self.raises(max(low.width, high.width)):
             marked = [("_", below), ("^", above)]
             return self.row(base, *(self.row(m, self.unit(part)) for m, part in marked if part))
-        # Beside a tall base the scripts stand level with its ends; beside a letter they clear it.
-        level = body.height > 1 + bool(below and above)
+        # Scripts stand level with the ends of a tall base, but long limits must clear it.
+        level = body.height > 2 and max(low.width, high.width) < 3 if below else body.height > 1
         gap = body.height - level * (bool(below) + bool(above))
         parts = [high] * bool(above) + [Box(("",))] * gap + [low] * bool(below)
         return (*base, stack(parts, body.baseline + (high.height - level if above else 0), "<"))
@@ -134,8 +134,10 @@ class _Terminal(Textbook[Row]):
         """Single letters touch, as in 2πu; longer names and functions keep a space."""
         sign = super().times(left, right)
         base = right.base if right.is_Pow else right
-        short = all(f.is_Atom and (f.is_Number or width(self.write(f)) == 1) for f in (left, base))
-        return "" if sign == " " and (short or left.is_Number and base.is_Add) else sign
+        root = right.is_Pow and right.exp == sp.S.Half
+        letters = _is_letter(left) and (root or _is_letter(base))
+        brackets = base.is_Add and not root and (left.is_Number or left.is_Add)
+        return "" if sign == " " and (letters or brackets) else sign
 
 
 class _OneLine(_Terminal):
@@ -143,6 +145,11 @@ class _OneLine(_Terminal):
 
     def raises(self, script_width: int) -> bool:
         return False
+
+
+def _is_letter(expr: sp.Expr) -> bool:
+    written = one_line(expr).rstrip("".join(_LOWERED.values())) if expr.is_Atom else ""
+    return expr.is_Number or len(written) == 1
 
 
 def _small(digits: str, table: dict[str, str]) -> str:

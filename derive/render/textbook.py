@@ -13,7 +13,7 @@ from sympy.core.alphabets import greeks
 from sympy.core.function import AppliedUndef
 
 from derive.notation import Bracket
-from derive.render.order import Product, product
+from derive.render.order import Product, product, varies
 from derive.render.printer import FENCES, Printer, T, is_negative
 
 GREEK = {
@@ -78,9 +78,14 @@ class Textbook(Printer[T]):
             if any(map(_is_tall, below))
             else list(takewhile(lambda f: not _is_tall(f), above))
         )
+        if not short and any(map(varies, below)):
+            short = above
         sides, beside = (short, below), above[len(short) :]
         fraction = self.stacked(*(self.sum([Product(False, side, [])]) for side in sides))
         return self.row(fraction, self.sign(" "), self.factors(beside)) if beside else fraction
+
+    def bound(self, side: sp.Basic) -> T:
+        return self.small.write(side) if side.is_Rational else self.item(side)
 
     def piecewise(self, expr: sp.Piecewise) -> T:
         otherwise = self.words("otherwise")
@@ -95,7 +100,8 @@ class Textbook(Printer[T]):
         if exponent == sp.S.Half:
             return self.root(self.write(base))
         above = self.small.write(exponent)
-        if type(base).__name__ in (*_TRIGONOMETRIC, "log") and exponent.is_Integer:
+        whole = all(t.is_Symbol or t.is_Integer and t > 0 for t in sp.Add.make_args(exponent))
+        if type(base).__name__ in (*_TRIGONOMETRIC, "log") and whole:
             name = self.scripts(self.operator(type(base).__name__), above=above)
             return self.call(name, base.args)
         return self.scripts(self.tight(base), above=above)

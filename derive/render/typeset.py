@@ -21,6 +21,7 @@ _SYMBOLS = _LETTERS | {
     **{"<": "<", ">": ">", "|": "|", "\\": r"\backslash", "~": r"\sim", "^": r"\wedge"},
 }
 _SIGNS = {",  ": r", \quad ", " d": r"\,d", "·": r" \cdot ", "lim": r"\lim"}
+_SIGNS |= {"\N{THIN SPACE}": r"\,"}
 _SIGNS |= {" and ": r" \text{ and } ", " or ": r" \text{ or } "}
 _BUILT_IN = "sin cos tan cot sec csc sinh cosh tanh coth arcsin arccos arctan exp log min max"
 _TALL = re.compile(r"\\(frac|int|sum|begin|binom|left|sqrt)|\^\{[^}]*\^")
@@ -78,6 +79,12 @@ class _Tex(Textbook[str]):
         if not (run.isascii() and run.isalnum()):
             return self.words(run)
         return run if len(run) == 1 or run.isdigit() else rf"\mathrm{{{run}}}"
+
+    def times(self, left: sp.Expr, right: sp.Expr) -> str:
+        """A name of several letters must not run into its neighbour."""
+        sign, bases = super().times(left, right), (left.as_base_exp()[0], right.as_base_exp()[0])
+        long = any(base.is_Symbol and len(split_name(base.name)[0]) > 1 for base in bases)
+        return "\N{THIN SPACE}" if long and sign == " " else sign
 
     def words(self, words: str) -> str:
         return rf"\text{{{escape(words)}}}"
