@@ -9,7 +9,6 @@ import numpy as np
 import sympy as sp
 
 from derive.arithmetic.precise import precise
-from derive.deadline import TimeUp, deadline
 from derive.density import Density
 from derive.derivation import Derivation
 from derive.errors import Error
@@ -19,14 +18,14 @@ from derive.explain.names import Names
 from derive.formula import read_formula
 from derive.numeric.inversion import Inverter
 from derive.numeric.law import NumericLaw
-from derive.options import Options
+from derive.options import Options, attempt, refuse_if_forced
 from derive.recipe import DensityRecipe
 from derive.region import Point, Region
 from derive.stable.forms import Forms
 from derive.stable.measure import measured_error
 from derive.steps import Step
 from derive.symbolic.cases import Cases, plausible_points, solve_cases
-from derive.symbolic.span import DEAD_ENDS, Span, Stuck, Witness
+from derive.symbolic.span import Span, Stuck, Witness
 from derive.symbolic.tidy import size, tidy
 
 _MAX_SYMBOLIC_SIZE = 600
@@ -71,29 +70,9 @@ def derive_density(density: Density, options: Options) -> Derivation:
     trial = None if density.parameters else _trial(density, {}, options)
     if trial and trial.refusal and trial.refusal.cause not in ("accuracy", "limit"):
         raise trial.refusal
-    why = "The numeric method was asked for."
-    if options.method != "numeric":
-        try:
-            with deadline(options.timeout):
-                return _symbolic(density, options, trial)
-        except TimeUp:
-            why = (
-                f"The search for a closed form was stopped at the timeout of {options.timeout:g} s."
-            )
-        except (*DEAD_ENDS, RecursionError) as failure:
-            if isinstance(failure, Error):
-                raise
-            reason = failure if isinstance(failure, Stuck) else "the algebra could not be finished"
-            why = f"Substitutions, splitting the range and integrating term by term were tried, but {reason}."
-        _refuse_if_forced(options, why)
-    return _numeric(density, options, trial, why)
-
-
-def _refuse_if_forced(options: Options, why: str) -> None:
-    if options.method != "auto":
-        raise Error(
-            "unsupported", f'The method "{options.method}" cannot be used. {why} Use "auto".'
-        )
+    tried = "Substitutions, splitting the range and integrating term by term"
+    found = attempt(options, lambda: _symbolic(density, options, trial), tried)
+    return _numeric(density, options, trial, found) if isinstance(found, str) else found
 
 
 def _trial(density: Density, point: Point, options: Options) -> _Trial:
@@ -123,12 +102,12 @@ def _symbolic(density: Density, options: Options, trial: _Trial | None) -> Deriv
     )
     normal = _normal(solved) if options.method != "inverse" else None
     if normal is None and options.method == "box-muller":
-        _refuse_if_forced(options, "This is not a normal density on the whole line.")
+        refuse_if_forced(options, "This is not a normal density on the whole line.")
     integration = list(inverse.integration(main, density, names))
     others = [inverse.other_case(case, names) for case in solved.cases[-2::-1]]
     if solved.quantile is None:
         why = "The CDF has a closed form, but no rule solves it: not by roots, logarithms, angles, quadratics, cubics, Lambert's W or inverse special functions."
-        _refuse_if_forced(options, why)
+        refuse_if_forced(options, why)
         if trial.refusal and not density.parameters:
             raise trial.refusal
         ending = [

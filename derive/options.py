@@ -1,10 +1,16 @@
-"""The settings that every starting point takes."""
+"""The settings that every starting point takes, and symbolic work under them."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
+from typing import TypeVar
 
+from derive.deadline import TimeUp, deadline
 from derive.errors import Error
+from derive.symbolic.span import DEAD_ENDS, Stuck
+
+T = TypeVar("T")
 
 METHODS = ("auto", "inverse", "box-muller", "numeric")
 _FINEST_TOLERANCE = 1e-15
@@ -31,3 +37,28 @@ class Options:
                 "parameter",
                 f"tolerance must be a relative error from {_FINEST_TOLERANCE:g} to below 1, not {self.tolerance!r}.",
             )
+
+
+def attempt(options: Options, work: Callable[[], T], tried: str) -> T | str:
+    """The result of symbolic work, or else a sentence on why the derivation goes on numerically."""
+    if options.method == "numeric":
+        return "The numeric method was asked for."
+    try:
+        with deadline(options.timeout):
+            return work()
+    except TimeUp:
+        why = f"The search for a closed form was stopped at the timeout of {options.timeout:g} s."
+    except Error:
+        raise
+    except Stuck as reason:
+        why = f"{tried} were tried, but {reason}."
+    except (*DEAD_ENDS, RecursionError):
+        why = f"{tried} were tried, but the algebra could not be finished."
+    refuse_if_forced(options, why)
+    return why
+
+
+def refuse_if_forced(options: Options, why: str) -> None:
+    if options.method != "auto":
+        message = f'The method "{options.method}" cannot be used. {why} Use "auto".'
+        raise Error("unsupported", message)

@@ -22,6 +22,7 @@ def box_muller(mean: sp.Expr, deviation: sp.Expr, names: Names) -> Iterator[Step
             ". By Liouville's theorem its integral is no elementary function, and neither is the",
             " inverse of that. Two normal variables at once are easier than one.",
         ),
+        verified="checked numerically",
     )
     pair = sp.exp(-(z1**2 + z2**2) / 2) / (2 * sp.pi)
     polar = sp.Matrix([r * sp.cos(angle), r * sp.sin(angle)])

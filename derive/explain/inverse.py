@@ -125,7 +125,12 @@ def _normalisation(case: Case, density: Density, names: Names) -> Step:
             )
         )
     else:
-        sides.append(sp.Add(*(piece.mass for piece in solution.pieces), evaluate=False))
+        sides.append(
+            sp.Add(
+                *(sp.Integral(p.formula, (x, p.lower, p.upper)) for p in solution.pieces),
+                evaluate=False,
+            )
+        )
     if solution.mass == 1:
         line = Chain(*sides, sp.S.One)
         return Step(
@@ -157,13 +162,12 @@ def _integral(piece: Piece, solution: Solution, names: Names) -> sp.Basic:
 
 def inversion(case: Case, names: Names) -> Iterator[Step]:
     solution, u = case.solution, names.u
-    tops = [piece.below for piece in solution.pieces[1:]] + [sp.S.One]
-    for number, (piece, top) in enumerate(zip(solution.pieces, tops, strict=True), 1):
+    for number, piece in enumerate(solution.pieces, 1):
         first: sp.Basic = equation(piece.cdf, u)
         title = f"Solve {names.F.__name__}({names.x}) = {u}"
         if len(solution.pieces) > 1:
             first, title = (
-                sp.Tuple(first, between(piece.below, u, top)),
+                sp.Tuple(first, between(piece.below, u, piece.above)),
                 f"{title} on stretch {number}",
             )
         moves = [move for move in piece.moves if move.left != piece.cdf or move.right != u]

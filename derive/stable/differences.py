@@ -5,19 +5,23 @@ These are the divided differences of Kahan and Fateman. They are what turns 1 - 
 """
 
 from collections.abc import Iterator
+from functools import reduce
 
 import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
 
-from derive.stable.identities import Stabilise, below, call, either
-from derive.stable.trial import Group
+from derive.stable.identities import Stabilise, below, call
+from derive.stable.trial import Either, Group
+
+_SERIES_TERMS = 14
+_SERIES_RADIUS = sp.Rational(1, 8)
 
 
 def of_logarithm(y: sp.Expr, y0: sp.Expr, d: sp.Expr, s: Stabilise) -> Iterator[sp.Expr]:
     near, ratio = call(log1p, d / s(y0)), s(y) / s(y0)
     yield near
     yield -call(log1p, -d / s(y))
-    yield either(call(sp.log, ratio), below(ratio, sp.S.Half), near)
+    yield Either(call(sp.log, ratio), below(ratio, sp.S.Half), near)
 
 
 def of_power(node: sp.Pow, y0: sp.Expr, d: sp.Expr, s: Stabilise) -> Iterator[sp.Expr]:
@@ -33,7 +37,9 @@ def of_power(node: sp.Pow, y0: sp.Expr, d: sp.Expr, s: Stabilise) -> Iterator[sp
             yield s(y0**a) * call(expm1, s(a) * logarithm)
 
 
-def of_function(node: sp.Expr, y0: sp.Expr, d: sp.Expr, s: Stabilise) -> Iterator[sp.Expr]:
+def of_function(
+    node: sp.Expr, start: sp.Expr, y0: sp.Expr, d: sp.Expr, s: Stabilise
+) -> Iterator[sp.Expr]:
     y, middle = node.args[0], y0 + Group(d) / 2
 
     def at_middle(function: type) -> sp.Expr:
@@ -69,3 +75,34 @@ def of_function(node: sp.Expr, y0: sp.Expr, d: sp.Expr, s: Stabilise) -> Iterato
     elif isinstance(node, sp.asinh | sp.acosh):
         one = 1 if isinstance(node, sp.asinh) else -1
         yield 2 * call(sp.atanh, d / Group(s(sp.sqrt(y**2 + one)) + s(sp.sqrt(y0**2 + one))))
+    elif isinstance(node, sp.LambertW):
+        for logarithm in of_logarithm(y, y0, d, s):
+            yield _of_lambert(node, start, logarithm, s)
+
+
+def _of_lambert(node: sp.Expr, w0: sp.Expr, change: sp.Expr, s: Stabilise) -> sp.Expr:
+    """W - w₀, where the logarithm of W's argument has moved by `change`."""
+    rough = Group(s(node) - s(w0))
+    if w0 == -1:  # the branch point, where W is a series in √(-2 (e^change - 1))
+        p = (-1 if node.args[1:] else 1) * sp.sqrt(-2 * call(expm1, change))
+        near, small = p * _horner(_branch_series(), p), p
+    else:  # d = w₀ (e^(change - d) - 1), solved with the rough d where it barely matters
+        small = Group(change - rough)
+        ratio = _horner([1 / sp.factorial(n + 1) for n in range(_SERIES_TERMS)], small)
+        near = change / Group(1 + 1 / (s(w0) * ratio))
+    return Either(near, below(call(sp.Abs, small), _SERIES_RADIUS), rough)
+
+
+def _horner(coefficients: list[sp.Expr], x: sp.Expr) -> sp.Expr:
+    return reduce(lambda total, c: Group(c + Group(x) * total), reversed(coefficients))
+
+
+def _branch_series() -> list[sp.Expr]:
+    """The coefficients of (W + 1)/p, by the recurrence of Corless, Gonnet, Hare, Jeffrey and Knuth."""
+    mu, alpha = [-sp.S.One, sp.S.One], [sp.S(2), -sp.S.One]
+    for k in range(2, _SERIES_TERMS + 1):
+        alpha.append(sp.Add(*(mu[j] * mu[k + 1 - j] for j in range(2, k))))
+        mu.append(
+            ((k - 1) * (mu[k - 2] / 2 + alpha[k - 2] / 4) - mu[k - 1]) / (k + 1) - alpha[k] / 2
+        )
+    return mu[1:]

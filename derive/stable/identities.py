@@ -10,6 +10,7 @@ import sympy as sp
 from sympy.codegen.cfunctions import expm1, hypot, log1p
 
 from derive.arithmetic import special as sf
+from derive.stable.trial import Either
 from derive.symbolic.tidy import outline, size
 
 Stabilise = Callable[[sp.Expr], sp.Expr]
@@ -21,10 +22,6 @@ _MAX_FACTORED_SIZE = 50
 
 def call(function: type, *arguments: sp.Expr) -> sp.Expr:
     return function(*arguments, evaluate=False)
-
-
-def either(first: sp.Expr, condition: sp.Basic, otherwise: sp.Expr) -> sp.Expr:
-    return sp.Piecewise((first, condition), (otherwise, True), evaluate=False)
 
 
 def below(left: sp.Expr, right: sp.Expr) -> sp.Basic:
@@ -140,10 +137,10 @@ def of_function(node: sp.Expr, s: Stabilise) -> Forms:
         )
         yield from (top, bottom)
         yield from (
-            either(plain, below(s(x), _HALF), top),
-            either(bottom, below(s(x), -_HALF), plain),
+            Either(plain, below(s(x), _HALF), top),
+            Either(bottom, below(s(x), -_HALF), plain),
         )
-        yield either(bottom, below(s(x), -_HALF), either(plain, below(s(x), _HALF), top))
+        yield Either(bottom, below(s(x), -_HALF), Either(plain, below(s(x), _HALF), top))
     elif isinstance(node, sf.gammaincinv | sf.betaincinv):
         shapes = list(map(s, fixed))
         other = sf.gammainccinv if isinstance(node, sf.gammaincinv) else sf.betainccinv
@@ -152,8 +149,8 @@ def of_function(node: sp.Expr, s: Stabilise) -> Forms:
             other is sf.betainccinv
         ):  # SciPy's fails far out, where the mirror image has all the digits
             mirrored = call(sf.betaincinv, *shapes[::-1], s(1 - x))
-            top = either(1 - mirrored, below(mirrored, _HALF), top)
-        yield from (top, either(call(type(node), *shapes, s(x)), below(s(x), _HALF), top))
+            top = Either(1 - mirrored, below(mirrored, _HALF), top)
+        yield from (top, Either(call(type(node), *shapes, s(x)), below(s(x), _HALF), top))
     elif isinstance(node, sp.LambertW) and not fixed:
         yield call(sf.wrightomega, s(call(sp.log, x)))
 
@@ -197,9 +194,9 @@ def _of_logarithm(x: sp.Expr, s: Stabilise) -> Forms:
             yield sp.Add(*(s(call(sp.log, magnitude(f))) for f in x.args if f != -1))
     near_one = call(log1p, s(x - 1))
     yield near_one
-    yield either(call(sp.log, s(x)), below(s(x), _HALF), near_one)
+    yield Either(call(sp.log, s(x)), below(s(x), _HALF), near_one)
     for term in x.args if x.is_Add and len(x.args) == 2 else ():
         if isinstance(term, sp.exp | sp.Pow):  # which may overflow, though its logarithm does not
             ratio = s(sp.powsimp((x - term) / term))
             apart = s(call(sp.log, term)) + call(log1p, ratio)
-            yield either(apart, below(call(sp.Abs, ratio), _HALF), call(sp.log, s(x)))
+            yield Either(apart, below(call(sp.Abs, ratio), _HALF), call(sp.log, s(x)))

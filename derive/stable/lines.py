@@ -9,8 +9,8 @@ from sympy.functions.elementary.piecewise import ExprCondPair
 
 from derive.arithmetic.program import Program
 from derive.notation import symbol
-from derive.stable.identities import call, either
-from derive.stable.trial import Group
+from derive.stable.identities import call
+from derive.stable.trial import Either, Group
 
 _MAX_LINE_OPERATIONS = 7
 
@@ -19,7 +19,7 @@ def merged(first: sp.Expr, condition: sp.Basic, second: sp.Expr) -> sp.Expr:
     """`first` if the condition holds, else `second`, with what they have in common done once."""
     if first == second:
         return first
-    if first.func == second.func and first.args and not first.is_Piecewise:
+    if first.func == second.func and first.args and not isinstance(first, sp.Piecewise | Either):
         if first.is_Add or first.is_Mul:
             shared = set(first.args) & set(second.args)
             rests = [
@@ -30,7 +30,7 @@ def merged(first: sp.Expr, condition: sp.Basic, second: sp.Expr) -> sp.Expr:
         elif sum(a != b for a, b in zip(first.args, second.args, strict=False)) == 1:
             pairs = zip(first.args, second.args, strict=True)
             return call(first.func, *(merged(a, condition, b) for a, b in pairs))
-    return either(first, condition, second)
+    return Either(first, condition, second)
 
 
 def program(form: sp.Expr, taken: Iterable[sp.Symbol]) -> Program:
@@ -59,7 +59,7 @@ def program(form: sp.Expr, taken: Iterable[sp.Symbol]) -> Program:
                 _rebuilt(node, [operand(part, node) for part in node.args]) if node.args else node
             )
             is_value = isinstance(node, sp.Expr) and node is not form
-            long = is_value and (value.is_Piecewise or sp.count_ops(value) > _MAX_LINE_OPERATIONS)
+            long = is_value and sp.count_ops(value) > _MAX_LINE_OPERATIONS
             done[node] = named(value) if long or (is_value and uses[node] > 1) else value
         return done[node]
 
@@ -68,7 +68,7 @@ def program(form: sp.Expr, taken: Iterable[sp.Symbol]) -> Program:
         opens = parent.is_Add or (
             parent.is_Mul and len(parent.args) == 2 and parent.args[0].is_Number
         )
-        return named(value) if value.is_Add and opens else value
+        return named(value) if (value.is_Add and opens) or value.is_Piecewise else value
 
     result = build(form)
     return Program(tuple((name, value) for value, name in lines.items()), result)
@@ -85,6 +85,8 @@ def _is_trivial(value: sp.Expr) -> bool:
 def _rebuilt(node: sp.Basic, parts: list[sp.Basic]) -> sp.Basic:
     if isinstance(node, Group):
         return parts[0]
+    if isinstance(node, Either):
+        return sp.Piecewise((parts[0], parts[1]), (parts[2], True), evaluate=False)
     if node.is_Add or node.is_Mul or isinstance(node, ExprCondPair | sp.Tuple | sp.And | sp.Or):
         return node.func(*parts)
     return call(node.func, *parts)

@@ -8,15 +8,16 @@ import numpy as np
 import sympy as sp
 
 from derive.stable import differences, identities
-from derive.stable.identities import below, call, either
-from derive.stable.trial import Group, Trial
+from derive.stable.identities import below, call
+from derive.stable.trial import Either, Group, Trial
 from derive.symbolic.span import DEAD_ENDS, Span, Stuck
-from derive.symbolic.tidy import outline, tidy
+from derive.symbolic.tidy import outline, size, tidy
 
 _NEGLIGIBLE = 0.01  # bits lost, on average
 _WORTH_A_NODE = 0.004  # bits that a longer form must save for each node that it adds
+_MAX_SUM_SIZE = 50  # for the rewrites that need algebra
 _MAX_DEPTH = 3  # of rewrites within rewrites
-_MAX_SEARCHES = 120
+_MAX_NODES = 200  # past this many, what a rewrite brings in is not itself rewritten
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,6 @@ class Rewriter:
     trial: Trial
     known: dict[sp.Expr, sp.Expr] = field(default_factory=dict)
     changes: dict[sp.Expr, sp.Expr] = field(default_factory=dict)
-    searches: int = 0
     depth: int = 0
 
     def __call__(self, node: sp.Expr) -> sp.Expr:
@@ -53,8 +53,17 @@ class Rewriter:
             return node
         if node not in self.known:
             plain = self.known[node] = self._plain(node)
-            self.known[node] = self._best(plain, self._other_forms(node))
+            if self._is_at_fault(node, plain):
+                self.known[node] = self._best(plain, self._other_forms(node))
         return self.known[node]
+
+    def _is_at_fault(self, node: sp.Expr, plain: sp.Expr) -> bool:
+        """Whether this node loses digits of its own, or could undo an overflow below it."""
+        if self.trial.loss(plain) < _NEGLIGIBLE or isinstance(node, sp.Piecewise):
+            return False
+        inherited = max(self.trial.loss(self(part)) for part in node.args)
+        adds = self.trial.loss(plain) > 1.02 * inherited + _NEGLIGIBLE
+        return adds or (not node.is_Add and self.trial.overflows(plain))
 
     def _plain(self, node: sp.Expr) -> sp.Expr:
         if isinstance(node, sp.Piecewise):
@@ -82,15 +91,20 @@ class Rewriter:
             return condition
         left, right, operator = condition.lhs, condition.rhs, condition.rel_op
         if self.anchor.complement and self.anchor.end == 1 and left == self.anchor.span.variable:
-            left, right = tidy(1 - right, self.anchor.span), self.anchor.complement
+            left, right, operator = (
+                self.anchor.complement,
+                tidy(1 - right, self.anchor.span),
+                condition.reversed.rel_op,
+            )
         return sp.Rel(self(left), self(right), operator, evaluate=False)
 
     def _best(self, first: sp.Expr, others: Iterable[sp.Expr]) -> sp.Expr:
         """`others` is not even computed if the first form is good."""
         loss = self.trial.loss
-        if loss(first) < _NEGLIGIBLE or self.depth >= _MAX_DEPTH or self.searches >= _MAX_SEARCHES:
+        spent = self.depth >= _MAX_DEPTH or (self.depth and len(self.known) > _MAX_NODES)
+        if loss(first) < _NEGLIGIBLE or spent:
             return first
-        self.depth, self.searches = self.depth + 1, self.searches + 1
+        self.depth += 1
         forms = [first]
         with suppress(*DEAD_ENDS):
             for form in others:
@@ -110,7 +124,7 @@ class Rewriter:
         if self.trial.loss(best) > 10 * _NEGLIGIBLE and (own := _terms(best)):
             for other in forms:
                 if other is not best and (terms := _terms(other)) and terms[0] != own[0]:
-                    yield either(best, below(call(sp.Abs, own[0]), call(sp.Abs, terms[0])), other)
+                    yield Either(best, below(call(sp.Abs, own[0]), call(sp.Abs, terms[0])), other)
 
     def _other_forms(self, node: sp.Expr) -> Iterator[sp.Expr]:
         if isinstance(node, sp.sin | sp.cos | sp.tan | sp.cot):
@@ -122,8 +136,8 @@ class Rewriter:
             with suppress(*DEAD_ENDS):
                 if node.has(self.anchor.span.variable):
                     yield self(self.anchor.value(node)) + self._change(node)
-            yield from identities.of_sum(node, self)
-        elif not isinstance(node, sp.Piecewise):
+            yield from identities.of_sum(node, self) if size(node) < _MAX_SUM_SIZE else ()
+        else:
             yield from identities.of_function(node, self)
 
     def _blends(self, total: sp.Add) -> Iterator[sp.Expr]:
@@ -177,9 +191,11 @@ class Rewriter:
             yield self._change(call(sp.exp, node.exp * sp.log(node.base)))
         elif node.is_Pow:
             yield from differences.of_power(node, start(node.base), self._change(node.base), self)
-        elif len(node.args) == 1:
+        elif len(node.args) == 1 or isinstance(node, sp.LambertW):
             inner = node.args[0]
-            yield from differences.of_function(node, start(inner), self._change(inner), self)
+            yield from differences.of_function(
+                node, start(node), start(inner), self._change(inner), self
+            )
 
 
 def _terms(form: sp.Expr) -> tuple[sp.Expr, ...]:

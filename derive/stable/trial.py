@@ -21,8 +21,17 @@ class Group(sp.Function):
     nargs = 1
 
 
+class Either(sp.Expr):
+    """Either(a, condition, b). Unlike a Piecewise, it can stand in a condition and stay as it is."""
+
+    is_commutative = True
+
+
 class _Walk(Bounded):
     def visit(self, node: Any) -> Any:
+        if isinstance(node, Either):
+            first, taken, otherwise = map(self, node.args)
+            return tuple(np.where(taken, a, b) for a, b in zip(first, otherwise, strict=True))
         return self(node.args[0]) if isinstance(node, Group) else super().visit(node)
 
 
@@ -64,6 +73,10 @@ class Trial:
             total = np.sum(np.broadcast_to(bits, self.active.shape), where=self.active)
             self.losses[form] = float(total) / max(int(self.active.sum()), 1)
         return self.losses[form]
+
+    def overflows(self, form: sp.Expr) -> bool:
+        value = self._run(form)[0]
+        return bool((self.active & ((value == 0) | ~np.isfinite(value))).any())
 
     def agree(self, first: sp.Expr, second: sp.Expr) -> bool:
         """Whether the two are equal within their rounding, wherever both have a sure digit."""

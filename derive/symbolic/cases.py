@@ -1,6 +1,6 @@
 """Covering the parameter space: one solution for each region in which the formula differs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -64,22 +64,6 @@ class Cases:
         return self.joined([case.solution.quantile for case in self.cases])
 
 
-def solve_cases(density: Density, u: sp.Symbol) -> Cases:
-    """Raises `Stuck`, with the reason, if there is no closed CDF."""
-    region = Region.of(density.parameters, density.assumed)
-    general = _general_cases(density, u, region)
-    conditions = described([c for case in general for c in case.alternatives], region)
-    inside = region.subset(region.satisfies(*conditions))
-    cases = [replace(case, when=sp.And(*described(case.alternatives, inside))) for case in general]
-    specials, excluded = [], []
-    for name, value in _singular_values(cases, conditions + density.assumed, inside):
-        try:
-            specials.append(_special_case(density, u, name, value, conditions, cases[0]))
-        except DEAD_ENDS:
-            excluded.append(sp.Ne(name, value))
-    return Cases((*specials, *cases[::-1]), (*conditions, *excluded))
-
-
 def plausible_points(density: Density, region: Region) -> Region:
     """Ordinary points of the region at which the formula looks like a density, by a glance."""
     if not density.parameters:
@@ -100,8 +84,35 @@ def plausible_points(density: Density, region: Region) -> Region:
     return few.subset(looks & (f > 0).any(0) if (looks & (f > 0).any(0)).any() else looks)
 
 
-def _general_cases(density: Density, u: sp.Symbol, region: Region) -> list[Case]:
-    waiting = plausible_points(density, region)
+@dataclass(frozen=True)
+class Solver:
+    """How a formula is solved at one witness, and which points are worth taking as one."""
+
+    solve: Callable[[Density, sp.Symbol, Witness], Solution] = solve_density
+    plausible: Callable[[Density, Region], Region] = plausible_points
+
+
+_FOR_DENSITIES = Solver()
+
+
+def solve_cases(density: Density, u: sp.Symbol, solver: Solver = _FOR_DENSITIES) -> Cases:
+    """Raises `Stuck`, with the reason, if there is no closed CDF."""
+    region = Region.of(density.parameters, density.assumed)
+    general = _general_cases(density, u, region, solver)
+    conditions = described([c for case in general for c in case.alternatives], region)
+    inside = region.subset(region.satisfies(*conditions))
+    cases = [replace(case, when=sp.And(*described(case.alternatives, inside))) for case in general]
+    specials, excluded = [], []
+    for name, value in _singular_values(cases, conditions + density.assumed, inside):
+        try:
+            specials.append(_special_case(density, u, name, value, conditions, cases[0], solver))
+        except DEAD_ENDS:
+            excluded.append(sp.Ne(name, value))
+    return Cases((*specials, *cases[::-1]), (*conditions, *excluded))
+
+
+def _general_cases(density: Density, u: sp.Symbol, region: Region, solver: Solver) -> list[Case]:
+    waiting = solver.plausible(density, region)
     if not waiting.size:
         waiting = region.subset(slice(1))
     if not waiting.size:
@@ -111,7 +122,7 @@ def _general_cases(density: Density, u: sp.Symbol, region: Region) -> list[Case]
     for _ in range(_MAX_WITNESSES):
         witness = Witness(waiting.point())
         with suppress(*DEAD_ENDS if cases else ()):
-            case = _case(density, u, witness, region)
+            case = _case(density, u, witness, region, solver)
             noted += case.alternatives[0]
             cases = _with_case(cases, case, region)
         covered = np.any(
@@ -143,12 +154,12 @@ def _mirrored(density: Density, main: Case, points: Region) -> Mask:
     return mirrored
 
 
-def _case(density: Density, u: sp.Symbol, witness: Witness, region: Region) -> Case:
-    solution = solve_density(density, u, witness)
+def _case(density: Density, u: sp.Symbol, witness: Witness, region: Region, solver: Solver) -> Case:
+    solution = solver.solve(density, u, witness)
     conditions = described([conditions_of(witness)], region) if density.parameters else ()
     conditions = tuple(_with_boundary(condition, density, solution) for condition in conditions)
     inside = region.subset(region.satisfies(*conditions))
-    others = plausible_points(density, inside).points(3, share=0.6)[1:] if inside.size else []
+    others = solver.plausible(density, inside).points(3, share=0.6)[1:] if inside.size else []
     return Case(solution, verified(solution, [witness.point, *others]), (conditions,), inside)
 
 
@@ -231,6 +242,7 @@ def _special_case(
     value: sp.Expr,
     conditions: tuple[sp.Basic, ...],
     main: Case,
+    solver: Solver,
 ) -> Case:
     at = {name: value}
     formula, lower, upper = (
@@ -240,7 +252,7 @@ def _special_case(
         raise Stuck("the formula is undefined there")
     assumed = tuple(condition.xreplace(at) for condition in density.assumed + conditions)
     special = Density(formula, density.variable, lower, upper, assumed)
-    (case,) = _general_cases(special, u, Region.of(special.parameters, assumed))
+    (case,) = _general_cases(special, u, Region.of(special.parameters, assumed), solver)
     if case.solution.quantile is None and main.solution.quantile is not None:
         raise Stuck("it has no closed form there")
     return replace(case, when=sp.Eq(name, value))

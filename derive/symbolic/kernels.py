@@ -72,9 +72,14 @@ def _exponential(product: Product, span: Span) -> Kernel | None:
     if product.powers or not coefficients(product.exponent, span.variable, 1):
         return None
     sign = -1 if sp.factor_terms(product.exponent).could_extract_minus_sign() else 1
-    return Kernel(
-        "an exponential", sign * product.exponent, sp.exp(sign * Z), sign * sp.exp(sign * Z)
-    )
+    z = sign * product.exponent
+    for end in (span.start, span.end) if product.constant.has(sp.exp) else ():
+        if not end.is_infinite:  # e^c e^(-c e^x) is better seen as e^(-c (e^x - 1))
+            shift = z.xreplace({span.variable: end})
+            if not sp.powsimp(product.constant * sp.exp(sign * shift)).has(sp.exp):
+                z = sp.factor(z - shift)
+                break
+    return Kernel("an exponential", z, sp.exp(sign * Z), sign * sp.exp(sign * Z))
 
 
 def _normal(product: Product, span: Span) -> Kernel | None:
@@ -167,7 +172,8 @@ def _by_terms(product: Product, span: Span) -> Kernel | None:
     for base in product.powers:
         span.sign(base)
     name = "integrated by parts" if product.exponent != 0 else "integrated term by term"
-    total = tidy(sp.factor_terms(total / product.constant), span)
+    total = sp.factor_terms(total / product.constant, fraction=True)
+    total = sp.factor(total) if product.exponent != 0 else tidy(total, span)
     return Kernel(name, t, product.shape.xreplace({t: Z}), total.xreplace({t: Z}))
 
 

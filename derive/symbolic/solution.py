@@ -19,7 +19,7 @@ from derive.symbolic.terms import by_terms
 from derive.symbolic.tidy import size, tidy
 
 _LEVEL = sp.Dummy("level", real=True)
-_NEAT_ENOUGH = 9
+_NEAT_ENOUGH = 13
 _PATIENCE = 8  # substitutions tried, after one has worked, in search of a neater result
 _SPECIAL_INK = {betaincinv: 25, gammaincinv: 12, sp.LambertW: 5, sp.erfinv: 3}
 
@@ -36,17 +36,21 @@ class Piece:
     ends: tuple[sp.Expr, sp.Expr]  # the kernel's antiderivative at the two limits
     mass: sp.Expr
     below: sp.Expr = sp.S.Zero  # the probability to the left of the piece
+    above: sp.Expr = sp.S.One  # and that up to its upper end
     cdf: sp.Expr = sp.S.Zero
     moves: tuple[Move, ...] = ()
     quantile: sp.Expr | None = None
 
     @property
     def ink(self) -> float:
-        """How long the quantile is, with special functions counted as long."""
+        """How long the quantile and the way to it are, with special functions counted as long."""
         if self.quantile is None:
             return math.inf
-        return size(self.quantile) + sum(
-            ink for f, ink in _SPECIAL_INK.items() if self.quantile.has(f)
+        special = sum(ink for f, ink in _SPECIAL_INK.items() if self.quantile.has(f))
+        return (
+            size(self.quantile)
+            + special
+            + (size(self.inner) + size(self.cdf) + len(self.moves)) / 4
         )
 
 
@@ -72,7 +76,7 @@ class Solution:
     def quantile(self) -> sp.Expr | None:
         if any(piece.quantile is None for piece in self.pieces):
             return None
-        tops = [self.u <= piece.below for piece in self.pieces[1:]] + [sp.true]
+        tops = [self.u <= piece.above for piece in self.pieces[:-1]] + [sp.true]
         return by_cases(
             [(piece.quantile, top) for piece, top in zip(self.pieces, tops, strict=True)]
         )
@@ -177,20 +181,30 @@ def _inverted(piece: Piece, levels: Span) -> Piece:
     factor, shape = piece.chain.kernel.antiderivative.as_independent(Z, as_Add=False)
     first, last = (tidy(end / factor, z) for end in piece.ends)
     in_z = tidy(levels.start + (levels.end - levels.start) * (shape - first) / (last - first), z)
+    if in_z.count(Z) > shape.count(Z):  # neat, but no longer undone move by move
+        slope = tidy((levels.end - levels.start) / (last - first), z)
+        in_z = tidy(levels.start - slope * first, z) + slope * shape
     span = levels.over(piece.chain.links[0].span.variable, piece.lower, piece.upper)
-    piece = replace(piece, below=levels.start, cdf=_in_x(in_z, piece.inner, span))
+    piece = replace(piece, below=levels.start, above=levels.end, cdf=_in_x(in_z, piece.inner, span))
     try:
         moves = _unwound(in_z, levels.variable, piece.chain, piece.inner, levels)
     except DEAD_ENDS:
         return replace(piece, moves=(), quantile=None)
-    moves = [replace(move, left=_in_x(move.left, piece.inner, span)) for move in moves]
+    moves = [
+        replace(move.renamed({Z: piece.inner}), left=_in_x(move.left, piece.inner, span))
+        for move in moves
+    ]
     return replace(
         piece, moves=tuple(moves), quantile=moves[-1].right if moves else levels.variable
     )
 
 
 def _in_x(expression: sp.Expr, inner: sp.Expr, span: Span) -> sp.Expr:
-    return tidy(expression.xreplace({Z: inner}), span) if expression.has(Z) else expression
+    if not expression.has(Z):
+        return expression
+    plain = expression.xreplace({Z: inner})
+    neat = plain if inner.is_Symbol else tidy(plain, span)
+    return neat if neat.count(span.variable) <= plain.count(span.variable) else plain
 
 
 def _unwound(

@@ -13,7 +13,7 @@ def size(expression: sp.Basic, in_fraction: bool = False) -> float:
     """Roughly the ink that it takes. A fraction inside a fraction counts extra."""
     bar = 3 if in_fraction else 1
     if expression.is_Rational:
-        return 1 if expression.q == 1 else 1 + bar
+        return 1 + bar * (expression.q != 1) + 0.1 * (expression.p < 0)
     if expression.is_Add:
         fractions = sum(term.is_Pow and term.exp == -1 for term in expression.args)
         terms = sum(size(term, in_fraction) for term in expression.args)
@@ -61,11 +61,23 @@ def _rebuilt(function: type, arguments: list[sp.Expr], span: Span) -> sp.Expr:
         whole = exponential(arguments[0])
     elif function is sp.Abs and (sign := span.sign(arguments[0])):
         whole = sign * arguments[0]
+    elif function is sp.LambertW and (undone := _undone_lambert(arguments, span)) is not None:
+        whole = undone
     elif issubclass(function, TrigonometricFunction):
         whole = min(function(*arguments), function(sp.expand_mul(arguments[0])), key=size)
     else:
         whole = function(*arguments)
     return _rearranged(whole, span) if _is_rational_step(whole) else whole
+
+
+def _undone_lambert(arguments: list[sp.Expr], span: Span) -> sp.Expr | None:
+    """W(w e^w) = w, if w lies on the branch."""
+    for factor in sp.Mul.make_args(arguments[0]):
+        if isinstance(factor, sp.exp) and sp.expand(arguments[0] / factor - factor.exp) == 0:
+            on_lower_branch = span.sign(factor.exp + 1) < 0
+            if factor.exp == -1 or on_lower_branch == (len(arguments) > 1):
+                return factor.exp
+    return None
 
 
 def power(base: sp.Expr, exponent: sp.Expr, span: Span) -> sp.Expr:
@@ -142,7 +154,14 @@ def _rearranged(expression: sp.Expr, span: Span) -> sp.Expr:
     factored = sp.factor(skeleton)
     pairs = [factor.as_base_exp() for factor in sp.Mul.make_args(factored)]
     regrouped = sp.Mul(*(collected(base) ** exponent for base, exponent in pairs))
-    others = [factored, regrouped, collected(skeleton), sp.expand_mul(skeleton, deep=False)]
+    top, bottom = sp.fraction(factored)
+    others = [
+        factored,
+        regrouped,
+        collected(skeleton),
+        sp.Mul(collected(sp.expand(top)), 1 / bottom),
+        sp.expand_mul(skeleton, deep=False),
+    ]
     filled = {skeleton: expression} | {f: f.xreplace(parts) for f in others if f != skeleton}
     signed = {form: _signed(whole, span) for form, whole in filled.items()}
     return signed[min(signed, key=lambda form: size(form) + 0.15 * size(signed[form]))]
@@ -158,7 +177,7 @@ def outline(expression: sp.Expr) -> tuple[sp.Expr, dict[sp.Symbol, sp.Expr]]:
         if _is_rational_step(node):
             return node.func(*map(visit, node.args))
         base, exponent = node.as_base_exp()
-        if exponent.could_extract_minus_sign():
+        if exponent.could_extract_minus_sign() and expression.has(base**-exponent):
             return 1 / visit(base**-exponent)
         return names.setdefault(node, sp.Symbol(f"part {len(names)}"))
 
@@ -169,7 +188,7 @@ def _signed(product: sp.Expr, span: Span) -> sp.Expr:
     """Join powers of one base, write sums so that they are positive, and turn -log(a/b) over."""
     if product.is_Add:
         return sp.Add(*(_signed(term, span) for term in product.args))
-    if not product.is_Mul:
+    if not (product.is_Mul or product.is_Pow):
         return product
     exponents: dict[sp.Expr, sp.Expr] = {}
     number, factors = product.as_coeff_Mul()

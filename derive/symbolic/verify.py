@@ -25,13 +25,12 @@ class Checks:
 def verified(solution: Solution, points: list[Point]) -> Checks:
     """Raises `Stuck` unless the solution is right at each of the parameter points."""
     x, integrals, inverses = solution.variable, [], []
-    tops = [piece.below for piece in solution.pieces[1:]] + [sp.S.One]
-    for piece, top in zip(solution.pieces, tops, strict=True):
+    for piece in solution.pieces:
         spans = [Span(x, piece.lower, piece.upper, Witness(point)) for point in points]
         trials = [{**span.witness.point, x: at} for span in spans for at in _inside(piece, span)]
         for span in spans:
             _require_limit(piece.cdf - piece.below, span, piece.lower)
-            _require_limit(piece.cdf - top, span, piece.upper)
+            _require_limit(piece.cdf - piece.above, span, piece.upper)
         integrals.append(_require(_slope(piece.cdf, x) * solution.mass, piece.formula, trials))
         inverses.append(_require_moves(piece, solution, trials))
     return Checks(_verdict(integrals), _verdict(inverses))
