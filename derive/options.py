@@ -48,8 +48,10 @@ def attempt(options: Options, work: Callable[[], T], tried: str) -> T | str:
             return work()
     except TimeUp:
         why = f"The search for a closed form was stopped at the timeout of {options.timeout:g} s."
-    except Error:
-        raise
+    except Error as error:
+        if error.cause != "unsupported" or options.method != "auto":
+            raise
+        why = f"{tried} were tried, but led to a function that cannot be evaluated."
     except Stuck as reason:
         why = f"{tried} were tried, but {reason}."
     except (*DEAD_ENDS, RecursionError):

@@ -14,6 +14,7 @@ from derive.arithmetic.walk import Computable, Walk
 
 EPSILON = 2.0**-53
 _UNDERFLOW = 5e-324
+_ROUGH = 1e-3
 
 
 def evaluate(source: Computable, values: Mapping[sp.Symbol, Any]) -> Any:
@@ -89,6 +90,20 @@ def _carried(slope: Any, error: Any) -> Any:
     return np.where(error == 0, 0.0, slope * error)
 
 
+def _propagated(
+    function: Function, value: Any, arguments: list[Any], index: int, error: Any
+) -> Any:
+    """What the error of one argument does to the value."""
+    carried = _carried(function.sensitivity(index, value, arguments), error)
+    # The slope says little about an argument with few digits left: it may be flat just there.
+    if function.ulps and np.any(rough := error > _ROUGH * abs(arguments[index])):
+        for step in (error, -error):
+            moved = [*arguments[:index], arguments[index] + step, *arguments[index + 1 :]]
+            reached = abs(function.floats(*moved) - value)
+            carried = np.where(rough & (reached > carried), reached, carried)
+    return carried
+
+
 def _is_exact(error: Any) -> bool:
     return isinstance(error, float) and error == 0
 
@@ -150,7 +165,7 @@ class Bounded(Walk):
         error = 2 * EPSILON * function.ulps * abs(value) + (_UNDERFLOW if function.ulps else 0.0)
         for index, (_, its_error) in enumerate(pairs):
             if not _is_exact(its_error):
-                error = error + _carried(function.sensitivity(index, value, arguments), its_error)
+                error = error + _propagated(function, value, arguments, index, its_error)
         return value, error
 
     def choose(self, node: sp.Piecewise) -> Any:

@@ -138,6 +138,11 @@ FUNCTIONS: dict[type, Function] = {
     sp.binomial: F(sc.binom, "binomial", ulps=256),
     sp.RisingFactorial: F(sc.poch, "rf", ulps=256),
     sp.beta: F(sc.beta, "beta", ulps=64),
+    sp.catalan: F(  # SymPy writes B(x, x + 1) with it
+        lambda x: sc.binom(2 * x, x) / (x + 1),
+        lambda mp, x: mp.binomial(2 * x, x) / (x + 1),
+        ulps=256,
+    ),
     sp.polygamma: F(lambda n, x: sc.polygamma(n, x), "psi", ulps=16),
     sp.lowergamma: F(
         lambda a, x: sc.gammainc(a, x) * sc.gamma(a), lambda mp, a, x: mp.gammainc(a, 0, x), ulps=64

@@ -16,7 +16,7 @@ from derive.symbolic.tidy import outline, size, tidy
 _NEGLIGIBLE = 0.01  # bits lost, on average
 _WORTH_A_NODE = 0.004  # bits that a longer form must save for each node that it adds
 _MAX_SUM_SIZE = 50  # for the rewrites that need algebra
-_MAX_DEPTH = 3  # of rewrites within rewrites
+_MAX_DEPTH = 6  # of rewrites within rewrites
 _MAX_NODES = 200  # past this many, what a rewrite brings in is not itself rewritten
 
 

@@ -61,6 +61,7 @@ def chains(integrand: sp.Expr, span: Span) -> Iterator[list[Chain]]:
         first = _State(integrand, Normaliser(span)(integrand), span)
     except DEAD_ENDS:
         return
+    span.sign(first.product.constant)
     for base, p in first.product.powers.items():
         if not (p.is_even and p > 0):
             span.sign(base)  # what keeps the integrand positive and finite

@@ -4,6 +4,7 @@ Each rule takes the two sides and returns the next moves, or None if it does not
 """
 
 import math
+from itertools import permutations
 from collections.abc import Callable, Iterable
 
 import sympy as sp
@@ -111,7 +112,9 @@ def _take_root(left: sp.Expr, right: sp.Expr, span: Span, levels: Span) -> Moves
     if a == -1:
         return [Move(base, 1 / right, "take reciprocals")]
     sign, reason = span.sign(base), Words("raise to the power ", 1 / a)
-    if a.is_odd and sign < 1:
+    if a.is_odd and sign < 0:
+        return [Move(base, -power(-right, 1 / a, levels), Words(reason, ", keeping the sign"))]
+    if a.is_odd and not sign:
         return [Move(base, real_root(right, a, levels), Words(reason, ", keeping the sign"))]
     if not sign:
         return None
@@ -179,6 +182,17 @@ def _take_angle(left: sp.Expr, right: sp.Expr, span: Span, levels: Span) -> Move
         sp.cot: first + sp.pi / 2 - sp.atan(right),
     }[type(left)]
     return [Move(angle, root, Words("take the angle that lies between ", first, " and ", last))]
+
+
+def _one_wave(left: sp.Expr, right: sp.Expr, span: Span, levels: Span) -> Moves:
+    """a sin g + b cos g = a √(1 + b²/a²) sin(g + atan(b/a))."""
+    parts = [term.as_independent(span.variable, as_Add=False) for term in sp.Add.make_args(left)]
+    for (a, sine), (b, cosine) in permutations(parts, 2) if len(parts) == 2 else ():
+        if isinstance(sine, sp.sin) and cosine == sp.cos(*sine.args):
+            height = tidy(span.sign(a) * sp.sqrt(a**2 + b**2), span)
+            wave = height * sp.sin(sine.args[0] + sp.atan(b / a), evaluate=False)
+            return [Move(wave, right, "join the sine and the cosine into one wave")]
+    return None
 
 
 def _hyperbolic(left: sp.Expr, right: sp.Expr, span: Span, levels: Span) -> Moves:
@@ -421,6 +435,7 @@ _RULES = (
     _exponentiate,
     _invert,
     _take_angle,
+    _one_wave,
     _hyperbolic,
     _rational,
     _share_root,

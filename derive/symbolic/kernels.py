@@ -210,4 +210,6 @@ def _beta(product: Product, span: Span) -> Kernel | None:
     if span.sign(a) < 1 or span.sign(b) < 1:
         return None
     integrand = Z ** (a - 1) * (1 - Z) ** (b - 1)
-    return Kernel("the beta kernel", z, integrand, sp.beta(a, b, evaluate=False) * betainc(a, b, Z))
+    plain = a.is_Number and b.is_Number and (2 * a).is_Integer and (2 * b).is_Integer and a + b < 20
+    area = sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b) if plain else sp.beta(a, b, evaluate=False)
+    return Kernel("the beta kernel", z, integrand, area * betainc(a, b, Z))

@@ -156,7 +156,7 @@ def _integrated(formula: sp.Expr, span: Span, found: Chain) -> Piece:
     if ends[0].is_infinite or ends[1].is_infinite:
         raise Stuck("the integral diverges")
     mass = tidy(found.constant * (ends[1] - ends[0]), z)
-    if z.witness.sign(mass) < 1:
+    if z.witness.peek(mass) < 1:
         raise Stuck("the integral is not positive")
     inner = _as_written(found.inner, formula, replace(span, witness=z.witness))
     piece = Piece(formula, span.start, span.end, found, inner, ends, mass)

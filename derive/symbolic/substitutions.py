@@ -4,7 +4,11 @@ from collections.abc import Iterator
 from itertools import combinations, permutations
 
 import sympy as sp
-from sympy.functions.elementary.trigonometric import TrigonometricFunction
+from sympy.functions.elementary.trigonometric import (
+    InverseTrigonometricFunction,
+    TrigonometricFunction,
+)
+from sympy.functions.elementary.hyperbolic import InverseHyperbolicFunction
 
 from derive.symbolic.isolate import solve
 from derive.symbolic.kernels import coefficients, standardised
@@ -87,7 +91,9 @@ def substituted(written: sp.Expr, inner: sp.Expr, span: Span, image: Span) -> sp
     t, s = span.variable, image.variable
     constant, shape = inner.as_independent(t, as_Add=False)
     partly = written.xreplace({shape: s / constant})
-    if inner.count(t) > 1 or inner.has(sp.erf, sp.erfc):
+    if inner.count(t) > 1 or inner.has(
+        sp.erf, sp.erfc, InverseTrigonometricFunction, InverseHyperbolicFunction
+    ):
         done, rest = partly.as_independent(t, as_Add=False)
         if not rest.has(s) and (found := _divided(rest, inner, span, s)) is not None:
             return done * found

@@ -23,6 +23,7 @@ def by_terms(integrand: sp.Expr, span: Span) -> Iterator[list[Chain]]:
         return
     try:
         parts = [_routine(term, x) or _chained(term, span, len(terms)) for term in terms]
+        span.sign(constant)
         span.sign(shape)
     except DEAD_ENDS:
         return

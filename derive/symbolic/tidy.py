@@ -2,6 +2,7 @@
 
 import sympy as sp
 from sympy.functions.elementary.trigonometric import TrigonometricFunction
+from sympy.simplify.fu import TR5, TR6, TR2i
 
 from derive.symbolic.span import DEAD_ENDS, Span, Stuck
 
@@ -67,7 +68,12 @@ def _rebuilt(function: type, arguments: list[sp.Expr], span: Span) -> sp.Expr:
         whole = min(function(*arguments), function(sp.expand_mul(arguments[0])), key=size)
     else:
         whole = function(*arguments)
-    return _rearranged(whole, span) if _is_rational_step(whole) else whole
+    if not _is_rational_step(whole):
+        return whole
+    forms = [whole]
+    if whole.has(sp.sin, sp.cos):  # sin² + cos² = 1, and sin/cos = tan
+        forms += [TR5(whole), TR6(whole)] if whole.is_Add else [TR2i(whole)]
+    return _rearranged(min(forms, key=size), span)
 
 
 def _undone_lambert(arguments: list[sp.Expr], span: Span) -> sp.Expr | None:
@@ -99,9 +105,10 @@ def power(base: sp.Expr, exponent: sp.Expr, span: Span) -> sp.Expr:
             raised *= (sign * inner) ** sp.cancel(old * exponent)
         else:
             rest *= factor
-    if rest.is_Pow and rest.exp == -1 and span.sign(rest.base) > 0:
-        return raised * rest.base**-exponent
-    return raised * rest**exponent
+    if rest != 1 and sp.numer(rest) == 1 and not rest.is_Number and span.sign(rest) > 0:
+        return raised * (1 / rest) ** -exponent
+    result = raised * rest**exponent
+    return tidy(result, span) if result.count(sp.Abs) > base.count(sp.Abs) else result
 
 
 def _simplifies(factor: sp.Expr, exponent: sp.Expr) -> bool:
