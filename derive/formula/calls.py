@@ -140,7 +140,8 @@ def _beta_or_gamma(parser: Parser, bracket: Token, count: int) -> str | None:
     is_letter, is_bare = written != name, name in parser.bare
     if is_letter and count == 2:
         return "lowergamma" if name == "gamma" else name
-    is_factor = bracket.sign == "[" or parser.peek(1).sign == "^"
+    is_apart = is_letter and parser.source.text[token.end].isspace()
+    is_factor = is_apart or bracket.sign == "[" or parser.peek(1).sign == "^"
     if is_factor or (is_letter and (is_bare or name == "beta")):
         return None
     if not (is_bare or is_letter or (name == "beta" and count == 1)):

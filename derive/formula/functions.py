@@ -150,7 +150,7 @@ _MATHEMATICA = {"log": _swapped(_logarithm), "arctan": _swapped(sp.atan2)}
 
 
 def _table() -> dict[str, dict[int, Builder]]:
-    table = {
+    table: dict[str, dict[int, Builder]] = {
         name: dict.fromkeys(_arities(function), function)
         for function in FUNCTIONS
         for name in (function.__name__.lower(), *_RENAMED.get(function, "").split())

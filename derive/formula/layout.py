@@ -174,7 +174,8 @@ def _colon(tokens: list[Token]) -> int:
 
 
 def _declared(arguments: list[Token]) -> Head:
-    names, leading = [], None
+    names: list[str] = []
+    leading = None
     for place, token in enumerate(arguments):
         if token.sign in (";", "|", "mid") and leading is None:
             leading = list(names)

@@ -20,7 +20,7 @@ from derive.formula.spellings import ACCENTS, CONSTANTS, GREEK, MARKS, RELATIONS
 
 MAX_NAME = 64
 _END = Token("sign", END, 0, 0)
-_WORDS = frozenset({"max", "mix", "idx", "wt", "cut", "out", "lat", "tot", "var"})
+_WORDS = frozenset({"rate", "max", "mix", "idx", "wt", "cut", "out", "lat", "tot", "var"})
 _AFTER_NAME = frozenset({"*", "**", "^", "/", "+", "-", ")", "]", ",", END, *RELATIONS})
 _BEFORE_EULER = re.compile("[A-Za-z]x?e")  # ke^..., kxe^...
 _WITH_DIGITS = re.compile("([A-Za-z]+)([0-9]+)([A-Za-z]*)")
@@ -103,12 +103,13 @@ def _subscript(source: Source, tokens: list[Token], place: int) -> tuple[str, in
     text = "".join("|" if t.sign == "mid" else t.text for t in inside)
     plain = all(t.sign in ("", "_", "|", "mid", "in") for t in inside) and len(inside) > 0
     is_set = any(t.sign == "in" for t in inside) and len(inside) > 1
-    usable = plain and not is_set and re.fullmatch(r"[\w|]+", text, re.ASCII)
+    usable = plain and not is_set and bool(re.fullmatch(r"[\w|]+", text, re.ASCII))
     return text if usable else "", last + 1
 
 
 def _split(token: Token, parts: list[str]) -> list[Token]:
-    pieces, start = [], token.start
+    pieces: list[Token] = []
+    start = token.start
     for part in parts:
         space = Space.NONE if pieces else token.space
         pieces.append(
@@ -165,7 +166,7 @@ class _Evidence:
         self.known = {*letters, *self.declared, "pi", self.variable or "pi"} - {"e"}
         has_x = any(name.endswith(("x", "xe")) or name[0] == "x" for name in self.counts)
         self.likely = self.variable or (
-            "x" if "x" in letters or has_x and "t" not in letters else "t"
+            "x" if "x" in {*letters, *self.declared} or has_x and "t" not in letters else "t"
         )
 
     def factors(self, place: int) -> list[str]:
@@ -230,7 +231,8 @@ class _Evidence:
             return [run]
         if self.has_tex_braces and len(run) == 2:
             return list(run)
-        if not stem.endswith(variable) or len(stem) - len(variable) > 2:
+        is_short = len(stem) - len(variable) <= 2 or (stem != run and variable == "x")
+        if not (stem.endswith(variable) and is_short):
             return [run]
         parts = [*stem.removesuffix(variable), variable, *run[len(stem) :]]
         # `f(x) = cx^2` must hold x somewhere, and `cx(1-x)` calls no function.

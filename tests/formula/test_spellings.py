@@ -48,6 +48,7 @@ NAMES = [
     ("k1(1-x)", "k1*(1 - x)"),
     ("lambda_ * np.exp(-lambda_ * x)", "lambda*exp(-lambda*x)"),
     ("2pix", "2*pi*x"),
+    ("rate^2 t exp(-rate t)", "rate**2*t*exp(-rate*t)"),
     ("rate e^(-rate x)", "rate*exp(-rate*x)"),
     ("x^{a-1} e^{-rate x}", "x**(a - 1)*exp(-rate*x)"),
     ("alpha*xm^alpha/x^(alpha+1)", "alpha*xm**alpha/x**(alpha + 1)"),
