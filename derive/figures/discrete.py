@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from derive.figures.style import DRAWN, DRAWS, EXACT, PALE, SEED, label, letter
+from derive.figures.style import DRAWS, EXACT, GUIDE, PALE, SEED, label, letter
 from derive.figures.window import BINS, window
 from samplers.law import Array
 
@@ -16,7 +16,7 @@ _NARROWEST = 0.025  # the shortest interval that has room for a label
 def histogram(sampler: Any, ax: Axes) -> None:
     """A bar for each outcome, or for each run of outcomes where there are too many."""
     law = sampler.law
-    view = window(lambda p: _positions(sampler, p), float(law.lower), float(law.upper))
+    view = window(lambda p: _positions(sampler, p), law.lower - 1, law.upper + 1)
     first, last = _positions(sampler, np.array([0.001, 0.999]))
     if law.upper - law.lower < BINS:
         first, last = law.lower, law.upper
@@ -35,10 +35,11 @@ def histogram(sampler: Any, ax: Axes) -> None:
         ax.stairs(seen, view.shown(edges), fill=True, color=PALE, label=drawn)
         view.apply(ax)
         ax.set_yscale("linear" if view.scale == "linear" else "log")
-    ax.plot(middles, exact, "o", color=EXACT, markersize=4, label="probability", clip_on=few)
+    ax.plot(middles, exact, "o", color=EXACT, markersize=4, label="probability", clip_on=False)
     if sampler.outcomes is not None:
-        ticks = _positions(sampler, np.linspace(0.001, 0.999, 8)) if len(middles) > 12 else middles
-        ax.set_xticks(ticks, [_name(sampler, k) for k in ticks], parse_math=False)
+        ticks = middles if len(middles) <= 12 else np.linspace(cuts[0], cuts[-1] - 1, 6).round()
+        places = ticks if few else view.shown(ticks)
+        ax.set_xticks(places, [_name(sampler, k) for k in ticks], parse_math=False)
     ax.margins(y=0.2)
     label(ax, "Draws against the probabilities", name, "probability")
 
@@ -47,7 +48,9 @@ def intervals(sampler: Any, ax: Axes) -> None:
     """The unit interval cut into one piece for each outcome, as long as its probability."""
     outcomes = np.unique(_positions(sampler, (np.arange(400) + 0.5) / 400))
     starts, ends = _before(sampler, outcomes), _before(sampler, outcomes + 1)
-    ax.barh(0, ends - starts, 0.3, starts, color=[PALE, DRAWN], alpha=0.7, linewidth=0)
+    ax.axhspan(-0.15, 0.15, color=GUIDE, alpha=0.15, linewidth=0)  # pieces too short to draw
+    wide = ends - starts > 0.003
+    ax.barh(0, (ends - starts)[wide], 0.3, starts[wide], color=[PALE, "#7aa9d6"], linewidth=0)
     written = -1.0
     for outcome, start, end in zip(outcomes, starts, ends, strict=True):
         name, middle = _name(sampler, outcome), (start + end) / 2

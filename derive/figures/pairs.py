@@ -23,11 +23,11 @@ def box_muller(sampler: Sampler, ax: Axes) -> None:
     x, y = map(float, normal_pair(0.02, turn))
     radius = np.hypot(x, y)
     ax.add_patch(Circle((0, 0), radius, fill=False, color=GUIDE, linestyle="--"))
-    ax.add_patch(Arc((0, 0), 2.4, 2.4, theta2=360 * turn, color=EXACT, linewidth=1.5, zorder=3))
+    ax.add_patch(Arc((0, 0), 3.4, 3.4, theta2=360 * turn, color=EXACT, linewidth=1.5, zorder=3))
     ax.plot([radius, 0, x], [0, 0, y], color=EXACT, marker="o", markevery=[2])
-    paper = {"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 1}
-    ax.text(x / 2 - 0.15, y / 2 + 0.3, "R = √(−2 log U₁)", ha="right", color=EXACT, bbox=paper)
-    ax.text(1.35, 0.4, "Θ = 2πU₂", color=EXACT, bbox=paper)
+    ax.text(x - 0.65, y - 0.4, "R", ha="right", color=EXACT, fontweight="bold")
+    ax.text(1.7, 0.7, "Θ", color=EXACT, fontweight="bold")
+    ax.text(0, 3.5, "R = √(−2 log U₁),  Θ = 2πU₂", ha="center", color=EXACT)
     ax.set(xlim=(-4, 4), ylim=(-4, 4), aspect="equal")
     label(ax, "The Box–Muller pair", "Z₁ = R cos Θ", "Z₂ = R sin Θ")
 

@@ -51,7 +51,7 @@ class Window:
         getattr(ax, f"set_{axis}scale")(self.scale, **settings)
         ax.set(**{f"{axis}lim": (self.start, self.end)[:: self.sign]})
         if self.scale == "asinh":
-            decades = SymmetricalLogLocator(linthresh=self.core, base=10)
+            decades = SymmetricalLogLocator(linthresh=10 * self.core, base=10)
             decades.set_params(numticks=7)
             getattr(ax, f"{axis}axis").set_major_locator(decades)
 
@@ -59,9 +59,11 @@ class Window:
 def window(quantile: Callable[[Array], Array], lower: float, upper: float) -> Window:
     """The plainest axis on which the mass does not crowd into one bin."""
     points = np.clip(quantile(np.linspace(_LEFT_OUT, 1 - _LEFT_OUT, 500)), -_FARTHEST, _FARTHEST)
+    atom = np.unique_counts(points).counts.max()  # which no scale can spread
 
     def crowding(candidate: Window) -> float:
-        return np.histogram(candidate.shown(points), candidate.grid(BINS))[0].max() / points.size
+        counts, _ = np.histogram(candidate.shown(points), candidate.grid(BINS))
+        return (counts.max() - atom) / max(points.size - atom, 1)
 
     linear, *others = _candidates(points, lower, upper)
     if crowding(linear) <= _CROWDED or not others:
@@ -78,10 +80,13 @@ def _candidates(points: Array, lower: float, upper: float) -> Iterator[Window]:
     for origin, sign in ((0, 1), (lower, 1), (upper, -1)):
         distances = sign * (points - origin)
         seen = distances[distances > 1 / _FARTHEST]
-        if np.isfinite(origin) and distances.min() >= 0 and np.unique(seen).size > 1:
+        nearly_all = distances.min() >= 0 and seen.size > 0.9 * points.size
+        if np.isfinite(origin) and nearly_all and seen.min() < seen.max():
             yield Window(seen.min(), seen.max(), "log", origin, sign)
-    low, middle, high = np.quantile(points, [0.4, 0.5, 0.6])
-    if high - low > 1 / _FARTHEST:
-        decade = int(np.ceil(np.log10(high - low)))
-        centre = round(float(middle), 1 - decade) if abs(middle) > high - low else 0
+    middle = float(points[points.size // 2])
+    apart = abs(points - middle)
+    if np.any(apart > 1 / _FARTHEST):
+        spread = np.quantile(apart[apart > 1 / _FARTHEST], 0.2)
+        decade = int(np.ceil(np.log10(spread)))
+        centre = round(middle, 1 - decade) if abs(middle) > spread else 0
         yield Window(first - centre, last - centre, "asinh", centre, core=10.0**decade)

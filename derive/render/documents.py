@@ -6,6 +6,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Callable, Iterator
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
@@ -13,7 +14,8 @@ import sympy as sp
 from derive.errors import Error
 from derive.render.linear import listing, plain
 from derive.render.terminal import draw, one_line
-from derive.render.typeset import escape, tex
+from derive.render.textbook import GREEK
+from derive.render.typeset import escape, for_pdflatex, tex
 
 if TYPE_CHECKING:
     from derive.derivation import Derivation
@@ -23,7 +25,10 @@ TITLE = "Derivation of a sampler"
 _NARROWEST, _WIDEST = 20, 100
 _INDENT, _MATHS = " " * 3, " " * 6
 _UNBROKEN = "\N{NO-BREAK SPACE}"
-_TYPEWRITER = str.maketrans("–—−‘’“”", "---''\"\"")
+_TYPEWRITER: dict[int, Any] = str.maketrans("–—−‘’“”", "---''\"\"") | {
+    ord(c): w for w, c in GREEK.items()
+}
+_TYPEWRITER |= {ord("≤"): "<=", ord("≥"): ">=", ord("∞"): "oo", ord("²"): "^2"}
 
 # An equation wider than the page is scaled to fit, so that each stays on one line of the source.
 _PREAMBLE = r"""\documentclass{article}
@@ -68,15 +73,17 @@ def _text_step(number: int, step: "Step", width: int, unicode: bool) -> Iterator
         )
         return [line.replace(_UNBROKEN, " ") for line in lines]
 
+    def displayed(equation: sp.Basic) -> list[str]:
+        if not unicode:
+            return fill(plain(equation), _MATHS, _MATHS + _INDENT)
+        return [(_MATHS + line).rstrip() for line in draw(equation, width - len(_MATHS))]
+
     *heading, last = fill(step.title, f"{number}. ", _INDENT) or [f"{number}."]
     mark = f"  [{step.verified}]"
     ending = [last + mark] if len(last + mark) <= width else [last, *fill(mark[2:], *[_INDENT] * 2)]
     yield [*heading, *ending, *fill(step.reason, *[" ! " if step.notice else _INDENT] * 2)]
-    for equation in step.equations:
-        if unicode:
-            yield [(_MATHS + line).rstrip() for line in draw(equation, width - len(_MATHS))]
-        else:
-            yield fill(plain(equation), _MATHS, _MATHS + _INDENT)
+    for short, run in groupby(map(displayed, step.equations), lambda lines: len(lines) == 1):
+        yield from [[line for (line,) in run]] if short else run
     if step.listing:
         yield [line for code in listing(step.listing) for line in fill(code, _MATHS, _MATHS * 2)]
 
@@ -117,7 +124,7 @@ def latex(derivation: "Derivation") -> str:
             code = (textwrap.fill(c, 84, subsequent_indent=_INDENT) for c in listing(step.listing))
             listed = "\n".join(code).encode("ascii", "backslashreplace").decode()
             lines += [r"\begin{verbatim}", listed, r"\end{verbatim}"]
-    return "\n".join([*lines, "", r"\end{document}", ""])
+    return for_pdflatex("\n".join([*lines, "", r"\end{document}", ""]))
 
 
 def json(derivation: "Derivation") -> str:

@@ -89,14 +89,14 @@ def product(term: sp.Expr) -> Product:
 
 
 def decimal(number: sp.Number) -> Decimal | None:
-    """The number in decimals, where that is how it would be written: 0.3 and 1e-20, not 0.5."""
+    """The number in decimals, where that is how it would be written: 0.37 and 1e-20, not 0.5."""
     if number.is_Float:
         return Decimal(str(number)).normalize()
     top, bottom = number.p, number.q
     if bottom == 1:
         wanted = top != 0 and top % 10**6 == 0
     else:
-        wanted = bottom % 5 == 0 and bottom >= (10**5 if abs(top) == 1 else 10)
+        wanted = bottom % 5 == 0 and bottom >= (10**5 if abs(top) == 1 else 100)
     if not wanted:
         return None
     context = Context(prec=17)

@@ -78,6 +78,9 @@ class _Terminal(Textbook[Row]):
         parts = [high] * bool(above) + [Box(("",))] * gap + [low] * bool(below)
         return (*base, stack(parts, body.baseline + (high.height - level if above else 0), "<"))
 
+    def item(self, expr: sp.Basic) -> Row:
+        return self.small.write(expr) if isinstance(expr, sp.Rational) else super().item(expr)
+
     def raises(self, script_width: int) -> bool:
         return script_width <= self.room // 2
 

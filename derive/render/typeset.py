@@ -18,7 +18,10 @@ _SYMBOLS = _LETTERS | {
     **{"×": r"\times", "·": r"\cdot", "∞": r"\infty", "∂": r"\partial", "≈": r"\approx"},
     **{"∫": r"\int", "∑": r"\sum", "∼": r"\sim", "²": "{}^2", "³": "{}^3", "√": r"\surd"},
     **{"⌊": r"\lfloor", "⌋": r"\rfloor", "⌈": r"\lceil", "⌉": r"\rceil", "{": r"\{", "}": r"\}"},
-    **{"<": "<", ">": ">", "|": "|", "\\": r"\backslash", "~": r"\sim", "^": r"\wedge"},
+}
+_ESCAPES = {character: "\\" + character + "{}" for character in "#$%&_{}"} | {
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "\\": r"\textbackslash{}"},
+    **{"~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
 }
 _SIGNS = {",  ": r", \quad ", " d": r"\,d", "·": r" \cdot ", "lim": r"\lim"}
 _SIGNS |= {"\N{THIN SPACE}": r"\,"}
@@ -41,21 +44,21 @@ def tex_links(statement: sp.Basic) -> list[str]:
 
 
 def escape(words: str) -> str:
-    """Any text as LaTeX text. What pdflatex has no glyph for is given by its code point."""
-    return "".join(map(_escape_character, words))
+    """Any text as LaTeX text."""
+    return "".join(_ESCAPES.get(c, c) if c.isprintable() else " " for c in words)
 
 
-def _escape_character(character: str) -> str:
-    if character in "#$%&_{}":
-        return "\\" + character
-    if character in _SYMBOLS:
-        return f"${_SYMBOLS[character]}$"
-    if character.isspace():
-        return " "
-    accented = character <= "ÿ" and unicodedata.normalize("NFD", character)[0].isascii()
-    if character.isprintable() and accented or character in "–—‘’“”…":
-        return character
-    return f"[U+{ord(character):04X}]"
+def for_pdflatex(source: str) -> str:
+    """The source with a command, or failing that the code point, for each glyph that it lacks."""
+
+    def spelt(match: re.Match[str]) -> str:
+        character = match[0]
+        if character in _SYMBOLS:
+            return rf"\ensuremath{{{_SYMBOLS[character]}}}"
+        accented = character <= "ÿ" and unicodedata.normalize("NFD", character)[0].isascii()
+        return character if accented or character in "ßæø–—‘’“”…" else f"[U+{ord(character):04X}]"
+
+    return re.sub(r"[^\0-\x7f]", spelt, source)
 
 
 class _Tex(Textbook[str]):

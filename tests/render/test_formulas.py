@@ -31,7 +31,7 @@ TRIANGLE = sp.Piecewise((x**2 / 2, x < 1), (1 - (2 - x) ** 2 / 2, True))
         (sp.sqrt(-2 * sp.log(u)), "sqrt(-2*log(u))"),
         (sp.gamma((k + 1) / 2), "Gamma((k + 1)/2)"),
         ((1 - u) ** (-1 / k), "(1 - u)^(-1/k)"),
-        (sp.Rational(3, 10) * x + sp.Rational(1, 10**20), "1e-20 + 0.3*x"),
+        (sp.Rational(37, 100) * x + sp.Rational(1, 10**20), "1e-20 + 0.37*x"),
         (sp.And(x > 0, x <= 1), "0 < x <= 1"),
         (sp.Lt(0, k), "k > 0"),
         (-1 + PlusMinus(sp.sqrt(u)), "-1 +/- sqrt(u)"),
