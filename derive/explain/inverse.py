@@ -1,17 +1,19 @@
 """The steps of the inverse transform: substitute, normalise, integrate, solve, sample."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import sympy as sp
 
 from derive.arithmetic.program import Program
-from derive.arithmetic.special import betainc, gammainc
+from derive.arithmetic.special import betainc, betaincinv, gammainc, gammaincinv
 from derive.density import Density
-from derive.explain.names import Names, between, equation, listed
+from derive.explain.names import Names, between, equation, listed, paired
 from derive.notation import Bracket, Chain
 from derive.steps import Step, Words
 from derive.symbolic.cases import Case, Cases
 from derive.symbolic.kernels import Z
+from derive.symbolic.move import Move
 from derive.symbolic.solution import Piece, Solution
 from derive.symbolic.span import Span, Witness
 from derive.symbolic.tidy import tidy
@@ -20,6 +22,10 @@ _GLOSSARY = {
     gammainc: "gammainc(a, t) is the regularised lower incomplete gamma function",
     betainc: "betainc(a, b, t) is the regularised incomplete beta function",
     sp.erf: "erf is the error function",
+    sp.erfinv: "erf⁻¹ is the inverse of the error function",
+    gammaincinv: "gammaincinv(a, p) is the t at which gammainc(a, t) = p",
+    betaincinv: "betaincinv(a, b, p) is the t at which betainc(a, b, t) = p",
+    sp.LambertW: "W(z) is a w at which w·exp(w) = z",
 }
 
 
@@ -29,7 +35,7 @@ def understood(density: Density, names: Names, normalised: bool) -> Step:
     if density.lower.is_infinite and density.upper.is_infinite:
         reason = Words("This is the formula as it was understood.")
     if density.assumed:
-        reason = Words(reason, " It is assumed that ", listed(density.assumed), ".")
+        reason = Words(reason, " It is assumed that ", listed(paired(density.assumed)), ".")
     head = (names.f if normalised else names.g)(x)
     line = sp.Tuple(equation(head, density.formula), between(density.lower, x, density.upper))
     return Step("State the density", reason, (line,))
@@ -39,7 +45,9 @@ def is_density(solved: Cases) -> Step:
     reason = Words(
         "The formula is real and nowhere negative on this range, and its integral is finite"
     )
-    needs = Words(", provided that ", listed(solved.conditions)) if solved.conditions else ""
+    needs = (
+        Words(", provided that ", listed(paired(solved.conditions))) if solved.conditions else ""
+    )
     main = solved.main.when
     if len(solved.cases) > 1 and main is not sp.true:
         needs = Words(needs, ". The next steps take the case ", main)
@@ -63,14 +71,18 @@ def integration(case: Case, density: Density, names: Names) -> Iterator[Step]:
         lines = [
             _on(piece, line, names) for piece, line in zip(solution.pieces, lines, strict=True)
         ]
-    known = [text for function, text in _GLOSSARY.items() if solution.cdf.has(function)]
     reason = Words(
         "Integrate from the lower end",
         ", adding the probability of the earlier stretches." if several else ".",
-        Words(" Here ", listed(known), ".") if known else "",
+        _explained(solution.cdf),
         " Differentiating the result gives the density back.",
     )
     yield Step("Integrate to the CDF", reason, tuple(lines), verified)
+
+
+def _explained(formula: sp.Expr) -> Words:
+    known = [text for function, text in _GLOSSARY.items() if formula.has(function)]
+    return Words(" Here ", listed(known), ".") if known else Words()
 
 
 def _on(piece: Piece, statement: sp.Basic, names: Names) -> sp.Basic:
@@ -91,7 +103,7 @@ def _substitution(piece: Piece, solution: Solution, names: Names, several: bool)
         f"What is left is {kernel.name}.",
     )
     constant = tidy(piece.chain.constant, span)
-    new = _times(constant, sp.Integral(kernel.integrand.xreplace({Z: t}), (t, z.start, z.end)))
+    new = _in_t(piece, constant, z.end, names, span)
     lines = (
         sp.Tuple(equation(t, piece.inner), equation(sp.Derivative(t, x), slope)),
         equation(sp.Integral(piece.formula, (x, piece.lower, piece.upper)), new),
@@ -102,6 +114,15 @@ def _substitution(piece: Piece, solution: Solution, names: Names, several: bool)
 
 def _times(constant: sp.Expr, body: sp.Expr) -> sp.Expr:
     return body if constant == 1 else sp.Mul(constant, body)
+
+
+def _in_t(piece: Piece, constant: sp.Expr, upper: sp.Expr, names: Names, span: Span) -> sp.Expr:
+    """The integral after the substitution. A minus sign is spent on turning falling limits round."""
+    z, limits = piece.chain.span, [piece.chain.span.start, upper]
+    if span.witness.value(z.start) > span.witness.value(z.end):
+        constant, limits = tidy(-constant, span), limits[::-1]
+    kernel = piece.chain.kernel.integrand.xreplace({Z: names.t})
+    return _times(constant, sp.Integral(kernel, (names.t, *limits)))
 
 
 def _bracket(piece: Piece, constant: sp.Expr, upper: sp.Expr, names: Names, span: Span) -> sp.Expr:
@@ -148,14 +169,11 @@ def _normalisation(case: Case, density: Density, names: Names) -> Step:
 
 
 def _integral(piece: Piece, solution: Solution, names: Names) -> sp.Basic:
-    x, s, t, span = names.x, names.s, names.t, _span(piece, solution)
+    x, s, span = names.x, names.s, _span(piece, solution)
     constant = tidy(piece.chain.constant / solution.mass, span)
     terms = [sp.Integral(names.f(s), (s, piece.lower, x))]
     if piece.inner != x:
-        kernel = piece.chain.kernel.integrand.xreplace({Z: t})
-        terms.append(
-            _times(constant, sp.Integral(kernel, (t, piece.chain.span.start, piece.inner)))
-        )
+        terms.append(_in_t(piece, constant, piece.inner, names, span))
     terms.append(_bracket(piece, constant, piece.inner, names, span))
     return Chain(names.F(x), *(piece.below + term for term in terms), piece.cdf)
 
@@ -164,18 +182,36 @@ def inversion(case: Case, names: Names) -> Iterator[Step]:
     solution, u = case.solution, names.u
     for number, piece in enumerate(solution.pieces, 1):
         first: sp.Basic = equation(piece.cdf, u)
-        title = f"Solve {names.F.__name__}({names.x}) = {u}"
+        title = Words("Solve ", equation(names.F(names.x), u))
         if len(solution.pieces) > 1:
             first, title = (
                 sp.Tuple(first, between(piece.below, u, piece.above)),
-                f"{title} on stretch {number}",
+                Words(title, f" on stretch {number}"),
             )
-        moves = [move for move in piece.moves if move.left != piece.cdf or move.right != u]
+        moves = _condensed([m for m in piece.moves if m.left != piece.cdf or m.right != u])
         parts = [part for move in moves for part in ("; ", move.reason)][1:]
         reason = Words("Line by line: ", *parts, ". ") if parts else Words("It is solved already. ")
-        reason = Words(reason, "The CDF rises here, so this is the only root in range.")
+        reason = Words(
+            reason,
+            "The CDF rises here, so this is the only root in range.",
+            _explained(piece.quantile),
+        )
         lines = (first, *(equation(move.left, move.right) for move in moves))
         yield Step(title, reason, lines, case.checks.inverse)
+
+
+def _condensed(moves: list[Move]) -> list[Move]:
+    """A change of signs needs no line of its own if a division follows."""
+    kept: list[Move] = []
+    for move in moves:
+        if (
+            kept
+            and kept[-1].reason == "change the signs"
+            and move.reason.startswith(("divide", "multiply"))
+        ):
+            move = replace(move, reason=Words(kept.pop().reason, " and ", move.reason))
+        kept.append(move)
+    return kept
 
 
 def sampler(case: Case, names: Names) -> Step:

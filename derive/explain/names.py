@@ -45,3 +45,12 @@ def listed(parts: Iterable[str | sp.Basic]) -> Words:
     *first, last = parts
     commas = [piece for part in first for piece in (part, ", ")][:-1]
     return Words(*commas, " and " if first else "", last)
+
+
+def paired(conditions: Iterable[sp.Basic]) -> list[sp.Basic]:
+    """With the bounds on one name together, so that they print as -1 < g < 1."""
+    groups: dict[sp.Basic, list[sp.Basic]] = {}
+    for condition in conditions:
+        is_bound = condition.is_Relational and condition.rel_op[0] in "<>"
+        groups.setdefault(condition.lhs if is_bound else condition, []).append(condition)
+    return [sp.And(*group) for group in groups.values()]

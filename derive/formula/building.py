@@ -13,7 +13,6 @@ MAX_DIGITS = 4000  # Python refuses to print an integer of more than 4,300
 MAX_FACTORIAL = 1400  # 1400! has 3,799 digits
 _MAX_WORKING_DIGITS = 200_000
 _MAX_EXPANDED = 12
-_MAX_RADICAND = 30  # digits
 
 _FACTORIALS = (sp.gamma, sp.factorial, sp.loggamma)
 # Given a whole number, SymPy expands these into that many terms.
@@ -88,16 +87,6 @@ def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     if base is sp.E:
         return call(sp.exp, exponent)
     _check_power(base, exponent)
-    coefficient, rest = base.as_coeff_Mul(rational=True)
-    if (
-        exponent.is_Rational
-        and exponent.q > 2
-        and _digits(coefficient) * exponent.q > _MAX_RADICAND
-    ):
-        # SymPy writes 24^1.87654321 as a root of a number with millions of digits.
-        primes = abs(coefficient).factors(limit=2**15).items()
-        powers = [sp.Pow(prime, count * exponent) for prime, count in primes]
-        return sp.Mul(*powers, power(sp.sign(coefficient) * rest, exponent))
     return _real(sp.Pow(base, exponent), lambda: sp.Pow(base, exponent, evaluate=False))
 
 

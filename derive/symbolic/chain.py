@@ -108,11 +108,11 @@ def _finished(state: _State) -> Iterator[Chain]:
             integrand = state.product.expression.xreplace({span.variable: inverse}) * inverse.diff(
                 Z
             )
-            constant = Normaliser(image)(integrand / kernel.integrand)
+            constant = Normaliser(image).ratio(integrand, kernel.integrand)
         except DEAD_ENDS:
             continue
-        if not constant.powers and constant.exponent == 0:
-            yield Chain((*state.links, Link(kernel.inner, span)), constant.constant, kernel, image)
+        if constant:
+            yield Chain((*state.links, Link(kernel.inner, span)), constant, kernel, image)
 
 
 def _fingerprint(state: _State) -> sp.Expr:

@@ -1,37 +1,101 @@
-"""The root of a polynomial equation that lies on a span, in real form."""
+"""Equations that are rational in one part: linear, quadratic, and cubic in real form."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable
 
-import numpy as np
 import sympy as sp
 
 from derive.steps import Words
+from derive.symbolic.move import Move, Moves
 from derive.symbolic.span import Span, Stuck
 from derive.symbolic.tidy import power, size, tidy
 
 
-@dataclass(frozen=True)
-class Move:
-    """One line of solving: the equation that results, and what was done to get it."""
-
-    left: sp.Expr
-    right: sp.Expr
-    reason: str
-
-    def renamed(self, names: dict[sp.Symbol, sp.Expr]) -> "Move":
-        parts = [p if isinstance(p, str) else p.xreplace(names) for p in Words(self.reason).parts]
-        return Move(self.left.xreplace(names), self.right, Words(*parts))
-
-
-def real_root(value: sp.Expr, degree: sp.Expr, levels: Span) -> sp.Expr:
-    """The odd root that keeps the sign. SymPy's power would be complex for a negative value."""
-    steady, varying = sp.factor(value).as_independent(levels.variable, as_Add=False)
-    sign = levels.sign(steady)
-    outside = sign * power(sign * steady, 1 / degree, levels)
-    return outside * sp.sign(varying) * sp.Abs(varying, evaluate=False) ** (1 / degree)
+def rational(left: sp.Expr, right: sp.Expr, span: Span, levels: Span) -> Moves:
+    """A rational equation of low degree in w, where w is t, a power of t or a function of t."""
+    inner = common_inner(left, span)
+    if inner is None:
+        return None
+    w, outer = inner
+    unknown = next(iter(outer.atoms(sp.Dummy) - left.atoms(sp.Dummy)))
+    own = span.image(w, unknown)
+    numerator, denominator = sp.Poly(sp.numer(sp.together(outer)), unknown).cancel(
+        sp.Poly(sp.denom(sp.together(outer)), unknown), include=True
+    )
+    moves = _polynomial(numerator, denominator, right, own, levels)
+    return moves and [move.renamed({unknown: w}) for move in moves]
 
 
-def completed_power(polynomial: sp.Poly, span: Span) -> sp.Expr:
+def common_inner(expression: sp.Expr, span: Span) -> tuple[sp.Expr, sp.Expr] | None:
+    """(w, R), with R rational in a new dummy and `expression` = R(w), for the largest such w."""
+    leaves: set[sp.Expr] = set()
+
+    def collect(node: sp.Expr) -> None:
+        rational = node.is_Add or node.is_Mul or (node.is_Pow and node.exp.is_Integer)
+        if rational and not (node.is_Pow and (node.base == span.variable or node.base in shared)):
+            for part in node.args:
+                collect(part)
+        elif node.has(span.variable):
+            leaves.add(node)
+
+    sums = {p.base for p in expression.atoms(sp.Pow) if p.base.is_Add and p.base.has(span.variable)}
+    shared = {s for s in sums if not expression.xreplace({s: sp.Dummy()}).has(span.variable)}
+    collect(expression)
+    pairs = {leaf: leaf.as_base_exp() for leaf in sorted(leaves, key=size)}
+    (base, unit), *_ = pairs.values()
+    ratios = {leaf: sp.cancel(e / unit) for leaf, (_, e) in pairs.items()}
+    if any(b != base for b, _ in pairs.values()) or not all(r.is_Rational for r in ratios.values()):
+        return None
+    step = common_measure(ratios.values())
+    if base.has(span.variable) and unit.is_negative:
+        step = -step
+    w = base ** (unit * step)
+    if w == expression or not span.is_monotone(w):
+        return None
+    unknown = sp.Dummy("w", real=True)
+    return w, expression.xreplace({leaf: unknown ** (r / step) for leaf, r in ratios.items()})
+
+
+def common_measure(fractions: Iterable[sp.Rational]) -> sp.Rational:
+    tops, bottoms = zip(*((f.p, f.q) for f in fractions), strict=True)
+    return sp.Rational(math.gcd(*tops), math.lcm(*bottoms))
+
+
+def _polynomial(top: sp.Poly, bottom: sp.Poly, right: sp.Expr, span: Span, levels: Span) -> Moves:
+    w, degree = span.variable, max(top.degree(), bottom.degree())
+    if not bottom.degree() and degree > 1:
+        whole = sp.Poly(top.as_expr() / bottom.as_expr(), w)
+        completed = _completed_power(whole, span)
+        parts = completed.as_independent(w, as_Add=True)[1]
+        if not parts.is_Add and (degree > 2 or not (top.nth(1) / top.LC()).free_symbols):
+            verb = "square" if degree == 2 else "cube" if degree == 3 else "power"
+            return [Move(completed, right, f"complete the {verb}")]
+        if degree == 3:
+            return _cubic(whole, right, span, levels)
+        if degree > 3:
+            even = top.nth(degree - 1) != 0 and common_inner(parts, span)
+            return [Move(completed, right, "shift the variable")] if even and even[0] != w else None
+    if degree > 2:
+        return None
+    coefficients = [tidy(top.nth(n) - right * bottom.nth(n), levels) for n in range(degree, -1, -1)]
+    if degree == 1:
+        return [
+            Move(w, sp.factor_terms(-coefficients[1] / coefficients[0]), "solve, as it is linear")
+        ]
+    level = top.as_expr() / bottom.as_expr()
+    side = span.sign(sp.factor(top.diff(w).as_expr() - level * bottom.diff(w).as_expr()))
+    if not side:
+        return None
+    if levels.peek(coefficients[0]) < 0:
+        coefficients, side = [-c for c in coefficients], -side
+    collected = sp.Add(*(c * w**n for n, c in zip((2, 1, 0), coefficients, strict=True)))
+    return [
+        Move(collected, sp.S.Zero, "collect the powers"),
+        _quadratic(coefficients, side, w, levels),
+    ]
+
+
+def _completed_power(polynomial: sp.Poly, span: Span) -> sp.Expr:
     """The polynomial in powers of t + shift, with the shift that removes its second term."""
     t, degree = span.variable, polynomial.degree()
     first, second = polynomial.all_coeffs()[:2]
@@ -41,7 +105,7 @@ def completed_power(polynomial: sp.Poly, span: Span) -> sp.Expr:
     return sp.Add(*(sp.Mul(c, (t + shift) ** n) for n, c in kept))
 
 
-def quadratic(coefficients: list[sp.Expr], side: int, name: sp.Expr, levels: Span) -> Move:
+def _quadratic(coefficients: list[sp.Expr], side: int, name: sp.Expr, levels: Span) -> Move:
     """a w² + b w + c = 0, where 2 a w + b has the sign `side`."""
     a, b, c = coefficients
     half = b / 2
@@ -54,7 +118,7 @@ def quadratic(coefficients: list[sp.Expr], side: int, name: sp.Expr, levels: Spa
     return Move(name, root, reason)
 
 
-def cubic(polynomial: sp.Poly, right: sp.Expr, span: Span, levels: Span) -> list[Move]:
+def _cubic(polynomial: sp.Poly, right: sp.Expr, span: Span, levels: Span) -> list[Move]:
     """Viète's trigonometric and hyperbolic forms of y³ + p y = q, with y = t + shift."""
     a, b, c, d = polynomial.all_coeffs()
     shift = sp.factor(b / (3 * a))
@@ -90,11 +154,3 @@ def _three_roots(y: sp.Expr, level: sp.Expr, span: Span) -> tuple[sp.Expr, str, 
     name = "cosh" if outer > 0 else "cos"
     why = f"the {'largest' if above > 0 else 'smallest'} root, the one in range"
     return above * root, f"{name} 3a = 4 {name}³a - 3 {name} a", why
-
-
-def lies_on(root: sp.Expr, level: sp.Symbol, left: sp.Expr, span: Span) -> bool:
-    """Whether `root`, a formula in `level`, undoes `left` all along the span."""
-    found = span.values(root.xreplace({level: left}) - span.variable)
-    return bool(
-        np.isnan(found).all() and np.isfinite(span.values(root.xreplace({level: left}))).sum() > 40
-    )

@@ -70,6 +70,17 @@ class Normaliser:
         """The normal form, with proportional and conjugate bases joined."""
         return self.joined(self.product(expression))
 
+    def ratio(self, top: sp.Expr, bottom: sp.Expr) -> sp.Expr | None:
+        """top / bottom, if that is a constant."""
+        quotient = self(top / bottom)
+        return None if quotient.powers or quotient.exponent != 0 else quotient.constant
+
+    def linear(self, whole: sp.Expr, part: sp.Expr) -> tuple[sp.Expr, sp.Expr] | None:
+        """The constants (a, b) with whole = a · part + b, if there are any."""
+        slope = self.ratio(whole.diff(self.t), part.diff(self.t))
+        offset = self._collected(whole - slope * part) if slope else self.t
+        return None if offset.has(self.t) else (slope, offset)
+
     def joined(self, product: Product) -> Product:
         for first, second in combinations(sorted(product.powers, key=size), 2):
             if not (first.is_Add and second.is_Add):

@@ -12,8 +12,8 @@ from derive.density import Density
 from derive.symbolic.chain import Chain, Link, chains
 from derive.symbolic.isolate import isolate
 from derive.symbolic.kernels import Z
+from derive.symbolic.move import Move
 from derive.symbolic.pieces import MAX_PIECES, cut, smooth_pieces, turning_points
-from derive.symbolic.polynomials import Move
 from derive.symbolic.span import DEAD_ENDS, Span, Stuck, Witness
 from derive.symbolic.terms import by_terms
 from derive.symbolic.tidy import size, tidy
@@ -128,7 +128,7 @@ def _pieces(formula: sp.Expr, span: Span) -> list[Piece]:
         if found and len(found) == len(parts):
             pieces = found
     if not pieces:
-        raise Stuck("no chain of substitutions reaches a known integral")
+        raise Stuck("none of them leads to a known integral")
     for piece in pieces:
         span.witness.facts.extend(piece.chain.span.witness.facts)
     return pieces

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from itertools import combinations, permutations
 
 import sympy as sp
+from sympy.functions.elementary.hyperbolic import InverseHyperbolicFunction
 from sympy.functions.elementary.trigonometric import (
     InverseTrigonometricFunction,
     TrigonometricFunction,
 )
-from sympy.functions.elementary.hyperbolic import InverseHyperbolicFunction
 
 from derive.symbolic.isolate import solve
 from derive.symbolic.kernels import coefficients, standardised
@@ -123,9 +123,6 @@ def _divided(rest: sp.Expr, inner: sp.Expr, span: Span, s: sp.Symbol) -> sp.Expr
     if ratio.exponent == 0:
         return ratio.constant * result
     for degree in (1, 2):
-        slope = normal(ratio.exponent.diff(t) / (inner**degree).diff(t))
-        if not slope.powers and slope.exponent == 0:
-            offset = normal.terms(ratio.exponent - slope.constant * inner**degree)
-            exponent = slope.constant * s**degree + sp.Add(*(term.expression for term in offset))
-            return None if exponent.has(t) else ratio.constant * result * sp.exp(exponent)
+        if line := normal.linear(ratio.exponent, inner**degree):
+            return ratio.constant * result * sp.exp(line[0] * s**degree + line[1])
     return None

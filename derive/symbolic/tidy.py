@@ -121,6 +121,13 @@ def _simplifies(factor: sp.Expr, exponent: sp.Expr) -> bool:
 
 def logarithm(argument: sp.Expr, span: Span) -> sp.Expr:
     """`log(argument)`, with exponentials and a lone power taken out."""
+    for root in argument.args if argument.is_Add else ():
+        if (
+            root.is_Pow
+            and root.exp == sp.S.Half
+            and sp.expand(root.base - (argument - root) ** 2) == 1
+        ):
+            return sp.asinh(argument - root)
     factors = sp.Mul.make_args(argument)
     undone = [sp.log(f) if f is sp.E else f.exp for f in factors if f.as_base_exp()[0] is sp.E]
     rest = sp.Mul(*(factor for factor in factors if factor.as_base_exp()[0] is not sp.E))

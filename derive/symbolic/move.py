@@ -1,0 +1,23 @@
+"""One line of solving an equation."""
+
+from dataclasses import dataclass
+
+import sympy as sp
+
+from derive.steps import Words
+
+
+@dataclass(frozen=True)
+class Move:
+    """One line of solving: the equation that results, and what was done to get it."""
+
+    left: sp.Expr
+    right: sp.Expr
+    reason: str
+
+    def renamed(self, names: dict[sp.Symbol, sp.Expr]) -> "Move":
+        parts = [p if isinstance(p, str) else p.xreplace(names) for p in Words(self.reason).parts]
+        return Move(self.left.xreplace(names), self.right, Words(*parts))
+
+
+Moves = list[Move] | None  # what a rule returns: None if it does not apply
