@@ -18,7 +18,10 @@ def leave_high_roots_alone() -> None:
     def power(base: sp.Integer, exponent: sp.Expr) -> sp.Expr | None:
         is_root = exponent.is_Rational and exponent.q > 2 and abs(base.p) > 1
         if is_root and exponent.q > _MAX_RADICAND_DIGITS / math.log10(abs(base.p)):
-            return None
+            if base < 0:
+                return (-1) ** exponent * (-base) ** exponent
+            whole = exponent.p // exponent.q  # products rely on what is left lying between 0 and 1
+            return base**whole * sp.Pow(base, exponent - whole, evaluate=False) if whole else None
         return multiply_out(base, exponent)
 
     sp.Integer._eval_power = power

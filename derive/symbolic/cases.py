@@ -143,11 +143,9 @@ def _like_first(points: Region, conditions: list[sp.Basic]) -> Mask:
 
 
 def _mirrored(density: Density, main: Case, points: Region) -> Mask:
-    """The points that only turn the sign of a scale such as σ, which the formula does not see."""
-    whole, mirrored = (
-        sp.Tuple(density.formula, density.lower, density.upper),
-        np.zeros(points.size, bool),
-    )
+    """The points that only turn a sign that the shape does not see: of a scale σ, or a constant."""
+    shape = density.formula.as_independent(density.variable, as_Add=False)[1]
+    whole, mirrored = sp.Tuple(shape, density.lower, density.upper), np.zeros(points.size, bool)
     for name in density.parameters:
         if whole.xreplace({name: -name}) == whole:
             mirrored |= points.columns[name] * main.solution.witness.point[name] < 0
