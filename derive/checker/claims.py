@@ -1,0 +1,201 @@
+"""The rows of a page as claims: chains of equalities, with the conditions written around them."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from derive.checker.findings import Finding, Kind
+from derive.checker.names import arguments
+from derive.checker.page import Snippet
+from derive.errors import Error
+from derive.formula import Ambiguity, Statement, read_statements
+from derive.formula.support import conjuncts
+
+_EQUALITIES = {"=", "approx", "propto", "sim"}
+_ROUNDED = re.compile(r"(?<![\d.])(?:0?\.0*[1-9]\d\d|[1-9]\d*\.\d\d)")
+_ROUNDING = 6e-3  # the relative error of three significant digits
+_MOST_AMBIGUITIES = 6
+_HOLDS_CLAIM = re.compile(r"=.*[A-Za-z\\]", re.S)
+
+
+@dataclass(frozen=True)
+class Side:
+    """One side of an equation as written, and the relation that leads to it."""
+
+    value: Any
+    row: Snippet
+    span: tuple[int, int]
+    relation: str = "="
+
+    @property
+    def line(self) -> int:
+        return self.row.line_at(self.span[0])
+
+    @property
+    def text(self) -> str:
+        return self.row.text[slice(*self.span)]
+
+    @property
+    def tolerance(self) -> float:
+        return _ROUNDING if self.relation == "approx" or _ROUNDED.search(self.text) else 0
+
+    def finding(self, kind: Kind, message: str, branch: int | None = None, **more: Any) -> Finding:
+        """A finding at this side, or at one branch of its `cases`."""
+        starts = [found.end() for found in re.finditer(r"(?:\\begin\S+|\\\\)\s*", self.text)]
+        inside = starts[branch] if branch is not None and branch < len(starts) else 0
+        line = self.row.line_at(self.span[0] + inside)
+        if (fix := more.get("correction")) is not None:
+            bare = (side.replace(_has_given, lambda f: f.func(*arguments(f))) for side in fix.args)
+            more["correction"] = sp.Eq(*bare, evaluate=False)
+        return Finding(line, kind, message, " ".join(self.row.text.split()), **more)
+
+
+@dataclass
+class Equation:
+    """A chain of equalities. `guard` is on its own row; `before` and `after` are in the prose."""
+
+    sides: list[Side]
+    follows: bool = False  # an arrow, or nothing at all, joins it to the equation before
+    guard: list[sp.Basic] = field(default_factory=list)
+    before: list[sp.Basic] = field(default_factory=list)
+    after: list[sp.Basic] = field(default_factory=list)
+
+    @property
+    def head(self) -> Any:
+        return self.sides[0].value
+
+    @property
+    def row(self) -> Snippet:
+        return self.sides[0].row
+
+    @property
+    def whole(self) -> sp.Tuple:
+        return sp.Tuple(*(side.value for side in self.sides))
+
+    @property
+    def conditions(self) -> list[sp.Basic]:
+        return [*self.guard, *self.before, *self.after]
+
+
+@dataclass
+class Claims:
+    """All that a page says in formulas. `mentions` are its lone numbers, intervals and laws."""
+
+    equations: list[Equation] = field(default_factory=list)
+    mentions: list[Any] = field(default_factory=list)
+    unread: list[Finding] = field(default_factory=list)
+    is_ambiguous: bool = False
+    is_normal: bool = False  # the page speaks of standard normals
+
+
+def read_claims(rows: Sequence[Snippet], reading: int = 0) -> Claims:
+    """Read twice: the first reading tells which names are functions, and which are numbers."""
+    claims = Claims()
+    rows = [_one_reading(row, reading, claims) for row in rows]
+    drafts = [statement for row in rows for statement in _read(row, (), (), [])]
+    heads = [s.sides[0] for s in drafts if s.sides and s.relations[:1] in (("=",), ("propto",))]
+    functions = {head.name for head in heads if isinstance(head, AppliedUndef)}
+    names = {s.name for draft in drafts for side in draft.sides for s in _symbols(side)} - functions
+    loose: list[sp.Basic] = []
+    subject = None
+    for row in rows:
+        own: list[Equation] = []
+        leading: list[sp.Basic] = []
+        for statement in _read(row, names, functions, claims.unread):
+            if len(statement.sides) == 1 and not statement.is_condition:
+                subject = _mention(statement.sides[0], subject, claims, loose)
+            elif statement.relations and _EQUALITIES.issuperset(statement.relations):
+                for equation in _equations(statement, row, claims.equations):
+                    if not equation.before and not own:
+                        equation.before = loose
+                    own.append(equation)
+                    equation.guard += leading
+            elif parts := _conditions(statement):
+                (own[-1].guard if own else leading).extend(parts)
+        if own:
+            loose = own[-1].after
+        else:
+            loose += leading
+    claims.equations = [equation for equation in claims.equations if len(equation.sides) > 1]
+    return claims
+
+
+def _has_given(part: sp.Basic) -> bool:
+    return isinstance(part, AppliedUndef) and arguments(part) != part.args
+
+
+def _symbols(side: Any) -> set[sp.Symbol]:
+    return set() if side is None else side.free_symbols
+
+
+def _one_reading(row: Snippet, reading: int, claims: Claims) -> Snippet:
+    for _ in range(_MOST_AMBIGUITIES):
+        try:
+            read_statements(row.text, latex=row.is_latex)
+        except Ambiguity as doubt:
+            if doubt.readings:
+                row, claims.is_ambiguous = replace(row, text=doubt.readings[reading]), True
+                continue
+        except Error:
+            pass
+        break
+    return row
+
+
+def _read(
+    row: Snippet, names: Iterable[str], functions: Iterable[str], unread: list[Finding]
+) -> tuple[Statement, ...]:
+    try:
+        return read_statements(row.text, names=names, functions=functions, latex=row.is_latex)
+    except Error as error:
+        if (row.marked or row.display) and _HOLDS_CLAIM.search(row.text):
+            reason = str(error).partition("\n")[0].rstrip(":.")
+            whole = Side(None, row, (0, len(row.text)))
+            unread.append(whole.finding("undecided", f"This cannot be read. {reason}."))
+        return ()
+
+
+def _mention(value: Any, subject: Any, claims: Claims, loose: list[sp.Basic]) -> Any:
+    """Note a lone value. An interval belongs to the name before it, as in "U on (-1, 1)"."""
+    if isinstance(value, sp.Tuple) and len(value) == 2 and value[0].is_number:
+        value = sp.Interval(*value)
+    claims.mentions.append(value)
+    if isinstance(value, sp.Interval) and subject is not None and value.start.is_negative:
+        loose += [subject >= value.start, subject <= value.end]
+    return value if isinstance(value, sp.Symbol) and value.name[0] in "uU" else None
+
+
+def _conditions(statement: Statement) -> list[sp.Basic]:
+    if not statement.is_condition:
+        return []
+    try:
+        parts = conjuncts(statement.condition())
+    except (Error, TypeError, AttributeError):  # such as "x in S", which says nothing usable
+        return []
+    return [part for part in parts if part.free_symbols]
+
+
+def _equations(statement: Statement, row: Snippet, known: list[Equation]) -> Iterator[Equation]:
+    """Add the statement to the known equations: as the rest of a chain, or one for each part."""
+    written = zip(statement.sides, statement.spans, ("=", *statement.relations), strict=True)
+    sides = [Side(value, row, span, relation) for value, span, relation in written]
+    if sides[0].value is None:
+        if known:
+            known[-1].sides += sides[1:]
+            yield known[-1]
+        return
+    follows = bool(known and (statement.link or known[-1].sides[-1].row.block == row.block))
+    tuples = [side.value for side in sides if isinstance(side.value, sp.Tuple)]
+    chains = [sides]
+    if len(tuples) == len(sides) and len(set(map(len, tuples))) == 1:
+        chains = [
+            [Side(side.value[index], row, side.span, side.relation) for side in sides]
+            for index in range(len(tuples[0]))
+        ]
+    for chain in chains:
+        known.append(Equation(chain, follows and not statement.words))
+        yield known[-1]

@@ -1,0 +1,186 @@
+"""Whether formulas in uniform numbers have a given law, in one variable or in two."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from derive.checker.calculus import exact, floats
+from derive.checker.findings import Counterexample
+from derive.checker.laws import LEVEL, Law, settings_for
+from derive.checker.scope import SIGN
+from derive.checker.support import Ends, stated_ends
+from derive.checker.trial import lattice
+from samplers.law import Array
+
+Fault = tuple[str, Counterexample]
+
+_DRAWS = 40_000
+_GAP = {1: 4e-4, 2: 4e-3}  # what the lattice may miss a probability by, in one and more dimensions
+_STEP = 1e-6
+
+
+def _sample(formulas: Sequence[sp.Expr], at: dict, count: int = _DRAWS) -> tuple[list[Array], dict]:
+    """The formulas at evenly spread values of every name that `at` does not fix."""
+    names = sorted(sp.Tuple(*formulas).free_symbols - set(at), key=str)
+    inputs = dict(zip(names, lattice(count, max(len(names), 1)), strict=False))
+    if SIGN in inputs:
+        inputs[SIGN] = np.sign(inputs[SIGN] - 0.5)
+    return [np.broadcast_to(floats(f, {**at, **inputs}), count) for f in formulas], inputs
+
+
+def sampler_fault(law: Law, formula: sp.Expr) -> Fault | None:
+    """Compare the share of draws below each test point with the CDF there."""
+    dimensions = len(formula.free_symbols - law.parameters)
+    return draws_fault(law, lambda at: _sample([formula], at)[0][0], dimensions)
+
+
+def draws_fault(law: Law, draw: Callable[[dict], Array], dimensions: int = 1) -> Fault | None:
+    trial = law.trial
+    for row in range(min(trial.ordinary, 2)):
+        at = {name: value for name, value in trial.point(row, 0).items() if name in law.parameters}
+        draws, x, level = np.sort(draw(at)), trial(law.variable)[row], trial(LEVEL)[row]
+        shares = np.searchsorted(draws, x, side="right") / len(draws)
+        worst = abs(shares - level).argmax()
+        if abs(shares - level)[worst] > _GAP[min(dimensions, 2) or 1]:
+            true = exact(law.cdf, {**trial.point(row, int(worst))})
+            what = f"the share of draws below {law.variable}"
+            found = Counterexample.of(
+                {**at, law.variable: x[worst]}, round(shares[worst], 3), true, what
+            )
+            return "The draws do not have the stated law.", found
+    return None
+
+
+@dataclass(eq=False)
+class Joint:
+    """A density of two variables, on the region where all of `region` holds."""
+
+    formula: sp.Expr
+    variables: tuple[Any, ...]
+    region: Sequence[sp.Basic] = ()
+    conditions: Sequence[sp.Basic] = ()
+
+    @cached_property
+    def weight(self) -> sp.Expr:
+        return sp.Piecewise((self.formula, sp.And(*self.region)), (0, True))
+
+    @cached_property
+    def parameters(self) -> set[sp.Symbol]:
+        return self.weight.free_symbols - set(self.variables)
+
+    @cached_property
+    def at(self) -> dict[sp.Symbol, float]:
+        usable = [c for c in self.conditions if c.free_symbols <= self.parameters]
+        return {name: float(c[0, 0]) for name, c in settings_for(self.parameters, usable).items()}
+
+    @cached_property
+    def mass(self) -> float:
+        return float(self.chance(np.inf, np.inf))
+
+    def marginal(self, variable: sp.Symbol) -> sp.Expr:
+        (other,) = set(self.variables) - {variable}
+        return sp.Integral(self.weight, (other, -sp.oo, sp.oo))
+
+    def chance(self, first: Any, second: Any) -> Any:
+        """The mass below and to the left of these points."""
+        (x, y), (a, b) = self.variables, sp.symbols("_a _b", real=True)
+        corner = sp.Integral(self.weight, (y, -sp.oo, b), (x, -sp.oo, a))
+        return floats(corner, {**self.at, a: first, b: second})
+
+    def fault(self, pair: Sequence[sp.Expr]) -> Fault | None:
+        return self._pointwise(pair) or self._coverage(pair)
+
+    def ends(self, variable: sp.Symbol, given: set[sp.Symbol]) -> Ends:
+        """The range of one variable: at a given value of the other, or over all its values."""
+        (other,) = set(self.variables) - {variable}
+        region = list(self.weight.atoms(sp.Rel))
+        region.sort(key=lambda part: (part.has(other) != (other in given), str(part)))
+        ends = stated_ends(region, variable)
+        if other in given:
+            return ends
+        lower, upper = (end if end is None or not end.has(other) else None for end in ends)
+        return lower, upper
+
+    def is_hopeless(self, pair: Sequence[sp.Expr]) -> bool:
+        """The quick test, in floats alone: whether the density of the points is too high somewhere."""
+        _, inputs, height = self._heights(pair, 12)
+        if len(inputs) != 2:
+            return len(inputs) < 2
+        area = abs(_jacobian(pair, {**self.at, **inputs}, list(inputs), floats))
+        return not np.all(abs(height * area - 1) < 1e-3)
+
+    def _heights(self, pair: Sequence[sp.Expr], count: int) -> tuple[list[Array], dict, Array]:
+        values, inputs = _sample(pair, self.at, count)
+        height = floats(self.weight, {**self.at, **dict(zip(self.variables, values, strict=True))})
+        return values, inputs, np.where(np.isnan(values).any(axis=0), 0, height) / self.mass
+
+    def marginal_is_wrong(self, index: int, formula: sp.Expr) -> bool:
+        (draws,), _ = _sample([formula], self.at)
+        cuts = np.quantile(np.nan_to_num(draws), [0.2, 0.7])
+        true = self.chance(*[cuts, np.inf][:: 1 - 2 * index]) / self.mass
+        return bool(abs(true - (draws[:, None] <= cuts).mean(axis=0)).max() > 2 * _GAP[2])
+
+    def _pointwise(self, pair: Sequence[sp.Expr]) -> Fault | None:
+        """One preimage alone gives the density 1/|J|, which must not exceed the stated one."""
+        _, inputs, height = self._heights(pair, 60)
+        stated = self.weight.subs(dict(zip(self.variables, pair, strict=True)), simultaneous=True)
+
+        def point(index: Any) -> dict:
+            return {**self.at, **{name: round(float(u[index]), 3) for name, u in inputs.items()}}
+
+        if (outside := np.flatnonzero(~(height > 0))).size:
+            at = point(outside[outside.size // 2])
+            found = [exact(formula, at) for formula in pair]
+            if unreal := [value for value in found if value.imag]:
+                return "The point is not real.", Counterexample.of(at, unreal[0], "real")
+            if exact(stated, at) == 0:
+                where = ", ".join(f"{float(value):.6g}" for value in found)
+                what = f"the stated density at the point ({where})"
+                return "The point leaves the region.", Counterexample.of(at, 0, "positive", what)
+        if len(inputs) == 1:
+            found = Counterexample.of(point(20), 0, "positive", "the Jacobian")
+            return "Both coordinates come from one uniform, so the points lie on a curve.", found
+        if len(inputs) == 2 and SIGN not in inputs:
+            product = height * abs(_jacobian(pair, {**self.at, **inputs}, list(inputs), floats))
+            if (short := np.flatnonzero(product < 0.99)).size:
+                at = point(short[short.size // 2])
+                area, true = (
+                    abs(_jacobian(pair, at, list(inputs), exact)),
+                    exact(stated, at) / self.mass,
+                )
+                if area * true < 0.995:
+                    found = Counterexample.of(
+                        at, 1 / area if area else np.inf, true, "the density of the points, 1/|J|,"
+                    )
+                    return "The Jacobian of the map does not give the stated density.", found
+        return None
+
+    def _coverage(self, pair: Sequence[sp.Expr]) -> Fault | None:
+        """A map with the right Jacobian may still fold over, and miss a part of the region."""
+        draws, _ = _sample(pair, self.at)
+        levels = ([0.3, 0.3, 0.75, 0.75], [0.3, 0.75, 0.3, 0.75])
+        a, b = (np.quantile(np.nan_to_num(d), q) for d, q in zip(draws, levels, strict=True))
+        shares = ((draws[0][:, None] <= a) & (draws[1][:, None] <= b)).mean(axis=0)
+        true = self.chance(a, b) / self.mass
+        worst = abs(shares - true).argmax()
+        if not abs(shares - true)[worst] > 2 * _GAP[2]:
+            return None
+        x, y = self.variables
+        what = f"the share of points below both {x} and {y}"
+        at = {**self.at, x: a[worst], y: b[worst]}
+        found = Counterexample.of(at, round(shares[worst], 3), round(true[worst], 3), what)
+        return "The points do not cover the region as the density says.", found
+
+
+def _jacobian(pair: Sequence[sp.Expr], at: dict, names: list, evaluate: Callable) -> Any:
+    def slope(formula: sp.Expr, name: sp.Symbol) -> Any:
+        above, below = (evaluate(formula, {**at, name: at[name] + h}) for h in (_STEP, -_STEP))
+        return (above - below) / (2 * _STEP)
+
+    with np.errstate(all="ignore"):
+        (a, b), (c, d) = ([slope(formula, name) for name in names] for formula in pair)
+        return a * d - b * c

@@ -1,0 +1,191 @@
+"""The ways in: a text, a file, and bare formulas."""
+
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from derive.checker.claims import Claims, Equation, Side, read_claims
+from derive.checker.draws import draws_fault
+from derive.checker.explain import closed_forms
+from derive.checker.findings import Finding
+from derive.checker.judge import Judge
+from derive.checker.laws import LEVEL, Law
+from derive.checker.page import Snippet, snippets
+from derive.checker.report import Report
+from derive.checker.support import Ends
+from derive.checker.trial import lattice
+from derive.errors import Error
+from derive.formula import canonical_name, read_condition, read_expression, read_formula
+from derive.notation import inverse_of, symbol
+
+MAX_CHARACTERS = 1_000_000
+MAX_FORMULAS = 2000
+
+_NORMAL = re.compile(
+    r"Box\W*M(?:u|ü|ue)ll?er|ボックス.?ミュ|N\}?\s*(?:\\left)?\(\s*0\s*,\s*1\s*(?:\\right)?\)"
+)
+
+
+def check(text: str, *, support: Any = None, assume: Any = ()) -> Report:
+    """Judge the mathematics of a page: Markdown, LaTeX, a notebook's JSON, or plain text."""
+    if not isinstance(text, str):
+        raise Error(
+            "syntax",
+            f"Expected the page as text, not {type(text).__name__}. For a file, use check_file.",
+        )
+    return _check(text, "<text>", support, assume)
+
+
+def check_file(
+    path: str | PathLike[str], *, support: Any = None, assume: Any = (), encoding: str = "utf-8"
+) -> Report:
+    """As `check`, for the page in this file."""
+    try:
+        text = Path(path).read_text(encoding)
+    except (OSError, TypeError) as error:
+        raise Error(
+            "parameter", f"Cannot read {path}: {getattr(error, 'strerror', error)}."
+        ) from None
+    except LookupError:
+        raise Error(
+            "parameter", f"--encoding {encoding} is no known text encoding. Try cp1252 or utf-16."
+        ) from None
+    except UnicodeError:
+        text = "\0"
+    if "\0" in text:
+        advice = "Name its encoding, as in --encoding cp1252, utf-16 or shift_jis."
+        raise Error("syntax", f"{path} is not {encoding} text. {advice}")
+    return _check(text, str(path), support, assume)
+
+
+def _check(text: str, source: str, support: Any, assume: Any) -> Report:
+    ends, assumed = _ends(support), _conditions(assume)
+    text, cells = _from_notebook(re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")), source)
+    rows = snippets(text) if len(text) <= MAX_CHARACTERS else None
+    if rows is None or len(rows) > MAX_FORMULAS:
+        limits = f"{MAX_CHARACTERS:,} characters or {MAX_FORMULAS:,} formulas"
+        raise Error("limit", f"{source} has over {limits}. Check it in parts.")
+    reports = []
+    for reading in (0, -1):  # of formulas such as 1/2π, which can be read in two ways
+        claims = read_claims(rows, reading)
+        claims.is_normal = bool(_NORMAL.search(text))
+        findings = Judge(claims, ends, assumed).run()
+        reports.append(Report.of(source, (_in_cell(finding, cells) for finding in findings)))
+        if reports[-1].verdict == "correct" or not claims.is_ambiguous:
+            break
+    return min(reports, key=lambda report: sum(f.kind != "note" for f in report.findings))
+
+
+def _ends(support: Any) -> Ends:
+    if support is None:
+        return None, None
+    formula = read_formula("1", variable="x", support=support)
+    return formula.lower, formula.upper
+
+
+def _conditions(assume: Any) -> list[sp.Basic]:
+    items = [assume] if isinstance(assume, str | sp.Basic) else assume or ()
+    return [condition for item in items for condition in read_condition(item)]
+
+
+def _from_notebook(text: str, source: str) -> tuple[str, list[int]]:
+    """A notebook's Markdown cells as one page, and the line at which each cell starts."""
+    if not source.endswith(".ipynb") and not re.match(
+        r'\s*\{\s*"(?:cells|metadata|nbformat)', text
+    ):
+        return text, []
+    try:
+        cells = [(c["cell_type"], "".join(c["source"])) for c in json.loads(text)["cells"]]
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise Error(
+            "syntax", f"{source} is not a notebook in format 4. Save it again from Jupyter."
+        ) from None
+    pages = [f"{body if kind == 'markdown' else ''}\n\n" for kind, body in cells]
+    return "".join(pages), np.cumsum([0, *(page.count("\n") for page in pages)]).tolist()
+
+
+def _in_cell(finding: Finding, starts: Sequence[int]) -> Finding:
+    def place(line: int) -> tuple[int, int]:
+        cell = sum(start < line for start in starts)
+        return cell, line - starts[cell - 1]
+
+    if not starts:
+        return finding
+    message = re.sub(
+        r"line (\d+)", lambda m: "cell {}, line {}".format(*place(int(m[1]))), finding.message
+    )
+    cell, line = place(finding.line)
+    return replace(finding, cell=cell, line=line, message=message)
+
+
+def check_claims(
+    pdf: Any,
+    support: Any = None,
+    *,
+    cdf: Any = None,
+    quantile: Any = None,
+    sampler: Any = None,
+    variable: Any = None,
+    assume: Any = (),
+    values: Mapping[Any, Any] | None = None,
+) -> Report:
+    """Judge bare formulas. They are lines 1 to 4 of the report: pdf, cdf, quantile and sampler.
+
+    The quantile and the sampler are formulas in u. The sampler may instead be a Python function
+    of u, which is tested at these `values` of the parameters.
+    """
+    density = read_formula(pdf, variable=variable, support=support, assume=assume)
+    x, u = density.variable, symbol("u" if density.variable.name != "u" else "p")
+    names = [*density.expression.free_symbols, x, u]
+    is_function = callable(sampler) and not isinstance(sampler, sp.Basic)
+    heads = sp.Function("f")(x), sp.Function("F")(x), inverse_of("F")(u), symbol(x.name.upper())
+    given = pdf, cdf, quantile, None if is_function else sampler
+    equations = []
+    for line, (head, source) in enumerate(zip(heads, given, strict=True), 1):
+        if source is not None:
+            value = density.expression if line == 1 else read_expression(source, names)
+            if line == 3 and len(levels := value.free_symbols - set(names[:-1])) == 1:
+                head = head.func(*levels)
+            row = Snippet(str(source), line, True, line)
+            equations.append(Equation([Side(side, row, (0, 0)) for side in (head, value)]))
+    ends = (density.lower, density.upper) if density.support_stated else (None, None)
+    judge = Judge(Claims(equations), ends, density.conditions)
+    findings = judge.run()
+    if is_function and judge.scope.topics:
+        findings.append(_test_function(judge.scope.topics[0].law, sampler, values or {}))
+    return Report.of("<claims>", findings)
+
+
+def _test_function(law: Law, sampler: Callable[[Any], Any], values: Mapping[Any, Any]) -> Finding:
+    at = {symbol(canonical_name(name)): read_expression(v) for name, v in values.items()}
+    if missing := sorted(map(str, law.parameters - set(at))):
+        example = f"values={{{missing[0]!r}: 2.5}}"
+        raise Error(
+            "parameter",
+            f"The sampler is a function, so give the value of {', '.join(missing)} that it uses: {example}.",
+        )
+    lower, upper = (end.subs(at) for end in law.support)
+    fixed = Law(law.formula.subs(at), law.variable, (lower, upper))
+    if not fixed.is_valid:
+        raise Error("parameter", f"The formula is no density at {dict(values)}.")
+    try:
+        with np.errstate(all="ignore"):
+            draws = np.array([sampler(u) for u in lattice(40_000, 1)[0]], float).reshape(40_000)
+    except Exception as error:
+        raise Error(
+            "parameter",
+            f"The sampler must turn one number of (0, 1) into one number, but: {error!r}",
+        ) from error
+    fault, name = draws_fault(fixed, lambda _: draws), getattr(sampler, "__name__", "sampler")
+    if fault is None:
+        return Finding(4, "verified", "The draws have the stated law.", name)
+    _, quantile = closed_forms(law)
+    fix = quantile and sp.Eq(law.variable, quantile.subs(LEVEL, symbol("u")), evaluate=False)
+    return Finding(4, "error", fault[0], name, fault[1], fix)

@@ -1,0 +1,60 @@
+"""What the checker has to say about one line."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import sympy as sp
+
+Kind = Literal["error", "inherited", "undecided", "note", "verified"]
+
+
+@dataclass(frozen=True, eq=False)
+class Counterexample:
+    """At these values, the page gives `found` where `expected` is right."""
+
+    at: dict[str, float]
+    found: float | complex
+    expected: float | complex | str
+    what: str = "the formula"
+
+    @classmethod
+    def of(cls, at: Mapping[Any, Any], found: Any, expected: Any, what: str = what) -> Self:
+        values = {getattr(name, "name", name): float(value) for name, value in at.items()}
+        return cls(values, _number(found), _number(expected), what)
+
+    def __str__(self) -> str:
+        at = ", ".join(f"{name} = {value:.6g}" for name, value in self.at.items())
+        found = f"{self.found:.8g}" + (", which is not real" * isinstance(self.found, complex))
+        expected = self.expected if isinstance(self.expected, str) else f"{self.expected:.8g}"
+        return f"{f'at {at}, ' if at else ''}{self.what} is {found}; it should be {expected}"
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, str):
+        return value
+    return complex(value) if abs(value.imag) > 1e-12 * abs(value.real) else float(value.real)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One remark on one line. In a notebook, `line` counts from the top of `cell`.
+
+    An "error" is wrong in itself; an "inherited" line follows rightly from a wrong one.
+    """
+
+    line: int
+    kind: Kind
+    message: str
+    formula: str = ""
+    counterexample: Counterexample | None = None
+    correction: sp.Basic | None = None
+    slip: str | None = None
+    cell: int | None = None
+
+    @property
+    def fix(self) -> str | None:
+        """The corrected formula as text; `correction` is the same in SymPy."""
+        from derive.render import plain
+
+        return None if self.correction is None else plain(self.correction)

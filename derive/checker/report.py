@@ -1,0 +1,143 @@
+"""The verdict on a page and its findings, as text, JSON and HTML."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from html import escape
+from math import isfinite
+from typing import Any, Literal, Self
+
+from derive.checker.findings import Finding
+
+Verdict = Literal["correct", "wrong", "undecided"]
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """`findings` are the errors, doubts and notes, by line. `verified` are the claims that hold."""
+
+    source: str
+    findings: tuple[Finding, ...]
+    verified: tuple[Finding, ...] = ()
+
+    @classmethod
+    def of(cls, source: str, found: Iterable[Finding]) -> Self:
+        ordered = sorted(dict.fromkeys(found, None), key=lambda f: (f.cell or 0, f.line))
+        wrong = {(f.cell, f.line) for f in ordered if f.kind in ("error", "inherited")}
+        verified = [f for f in ordered if f.kind == "verified" and (f.cell, f.line) not in wrong]
+        return cls(source, tuple(f for f in ordered if f.kind != "verified"), tuple(verified))
+
+    @property
+    def first_error(self) -> Finding | None:
+        return next((finding for finding in self.findings if finding.kind == "error"), None)
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.first_error:
+            return "wrong"
+        is_settled = all(finding.kind == "note" for finding in self.findings)
+        return "correct" if self.verified and is_settled else "undecided"
+
+    def text(self) -> str:
+        """Like a compiler's diagnostics, with the verdict last."""
+        lines = []
+        for finding in self._shown():
+            lines.append(f"{self._place(finding)}: {finding.kind}: {finding.message}")
+            lines += [f"    {label + ':':8} {value}" for label, value in _details(finding)]
+        written = "\n".join([*lines, f"{self.source}: {self._summary()}"])
+        return "".join(c if c.isprintable() or c == "\n" else " " for c in written)
+
+    def data(self) -> dict[str, Any]:
+        first = self.first_error
+        return {
+            "source": self.source,
+            "verdict": self.verdict,
+            "first_error": first and _data(first),
+            "findings": [_data(finding) for finding in self.findings],
+            "verified": [_data(finding) for finding in self.verified],
+        }
+
+    def json(self) -> str:
+        return json.dumps(self.data(), indent=2)
+
+    def html(self, standalone: bool = True) -> str:
+        from derive.render.web import page, styled
+
+        body = "\n".join(
+            [
+                f"<p>{escape(f'{self.source}: {self._summary()}')}</p>",
+                *map(self._section, self._shown()),
+            ]
+        )
+        return page(f"Check of {self.source}", body) if standalone else styled(body)
+
+    def _repr_html_(self) -> str:
+        return self.html(standalone=False)
+
+    def __str__(self) -> str:
+        return self.text()
+
+    def __repr__(self) -> str:
+        return f"<Report on {self.source}: {self._summary()}>"
+
+    def _shown(self) -> list[Finding]:
+        """After an error, it is news that a line is right."""
+        first = self.first_error
+        later = [
+            f for f in self.verified if first and f.line > first.line and "quantile" in f.message
+        ]
+        return sorted([*self.findings, *later], key=lambda f: (f.cell or 0, f.line))
+
+    def _place(self, finding: Finding) -> str:
+        return f"{self.source}:{f'cell {finding.cell}:' * bool(finding.cell)}{finding.line}"
+
+    def _summary(self) -> str:
+        counts = {
+            "error": sum(f.kind == "error" for f in self.findings),
+            "undecided line": len(
+                {(f.cell, f.line) for f in self.findings if f.kind == "undecided"}
+            ),
+            "verified claim": len(self.verified),
+        }
+        parts = [f"{count} {noun}{'s' * (count != 1)}" for noun, count in counts.items() if count]
+        return f"{self.verdict} ({', '.join(parts) or 'no density or CDF was found'})"
+
+    def _section(self, finding: Finding) -> str:
+        from derive.render import tex
+        from derive.render.web import mathml
+
+        title = f'<h3>{escape(self._place(finding))}</h3><span class="mark">{finding.kind}</span>'
+        parts = [f"<header>{title}</header>", f"<p>{escape(finding.message)}</p>"]
+        for label, value in _details(finding):
+            shown = f"<code>{escape(value)}</code>" if label == "formula" else escape(value)
+            shown = mathml(tex(finding.correction)) if label == "fix" else shown
+            parts.append(f"<p><b>{label.capitalize()}:</b> {shown}</p>")
+        opening = '<section class="notice">' if finding.kind == "error" else "<section>"
+        return "\n".join([opening, *parts, "</section>"])
+
+
+def _details(finding: Finding) -> list[tuple[str, str]]:
+    details = {
+        "formula": finding.kind in ("error", "undecided") and finding.formula,
+        "proof": finding.counterexample,
+        "slip": finding.slip,
+        "fix": finding.fix,
+    }
+    return [(label, str(value)) for label, value in details.items() if value]
+
+
+def _data(finding: Finding) -> dict[str, Any]:
+    def number(value: Any) -> Any:
+        return value if isinstance(value, float) and isfinite(value) else str(value)
+
+    proof = finding.counterexample
+    names = ("line", "cell", "kind", "message", "formula", "slip", "fix")
+    return {name: getattr(finding, name) for name in names} | {
+        "counterexample": proof
+        and {
+            "at": proof.at,
+            "found": number(proof.found),
+            "expected": number(proof.expected),
+            "text": str(proof),
+        }
+    }

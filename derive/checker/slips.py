@@ -1,0 +1,162 @@
+"""Small edits of a formula, each named for the slip that it undoes."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import sympy as sp
+
+from derive.notation import Bracket
+from derive.render import plain
+
+_TWINS = [(sp.sin, sp.cos), (sp.asin, sp.acos), (sp.tan, sp.atan), (sp.sin, sp.asin)]
+_TWINS += [(sp.cos, sp.acos), (sp.exp, sp.log), (sp.tan, sp.tanh), (sp.sinh, sp.cosh)]
+_OTHER = [*_TWINS, *(pair[::-1] for pair in _TWINS)]
+
+Edits = Iterator[tuple[Any, str]]
+
+
+@dataclass(frozen=True)
+class Repair:
+    formula: Any
+    slip: str | None = None
+
+
+def repair(
+    formula: sp.Basic,
+    is_right: Callable[[Any], bool],
+    names: Iterable[sp.Symbol],
+    first: Iterable[tuple[Any, str]] = (),
+    twice: bool = False,
+    seconds: float = 2.0,
+) -> Repair | None:
+    """The likeliest small edit that makes the formula right. With `twice`, a swap and an edit."""
+    names = sorted(names, key=str)
+
+    def candidates() -> Edits:
+        yield from first
+        yield from edits(formula, names)
+        for swapped, swap in (
+            _everywhere(formula, lambda part: _swaps(part, names)) if twice else ()
+        ):
+            yield from ((new, f"{slip}, and {swap}") for new, slip in edits(swapped, ()))
+
+    end, seen = time.thread_time() + seconds, {formula}
+    for candidate, slip in candidates():
+        if time.thread_time() > end:
+            break
+        if (
+            candidate not in seen
+            and not candidate.has(sp.nan, sp.zoo, sp.I)
+            and is_right(candidate)
+        ):
+            return Repair(candidate, slip)
+        seen.add(candidate)
+    return None
+
+
+def edits(formula: sp.Basic, names: Iterable[sp.Symbol]) -> Edits:
+    names = list(names)
+    present = [name for name in names if formula.has(name)]
+    for index, first in enumerate(present):
+        for second in present[:index]:
+            swapped = formula.xreplace({first: second, second: first})
+            yield swapped, f"{plain(second)} and {plain(first)} have changed places"
+    rules: list[Callable[[Any], Edits]] = [
+        _signs,
+        lambda part: _swaps(part, names),
+        lambda part: _factors(part, [sp.Integer(2), sp.pi]),
+        _powers,
+        _numbers,
+        lambda part: _factors(part, names),
+        lambda part: _terms(part, names),
+    ]
+    for rule in rules:
+        yield from _anywhere(formula, rule)
+        yield from _everywhere(formula, rule)
+
+
+def _anywhere(node: Any, rule: Callable[[Any], Edits]) -> Edits:
+    """The rule applied at one place, outermost first."""
+    if isinstance(node, sp.Expr) and not node.is_infinite:
+        yield from rule(node)
+    for index, part in enumerate(node.args):
+        is_bound = index == 1 if isinstance(node, Bracket | sp.Limit) else False
+        if is_bound or (index == 0 and isinstance(node, sp.Tuple) and len(node) == 3):
+            continue
+        for new, slip in _anywhere(part, rule):
+            try:
+                yield node.func(*node.args[:index], new, *node.args[index + 1 :]), slip
+            except (TypeError, ValueError):  # the edit made a condition or a limit senseless
+                continue
+
+
+def _everywhere(formula: Any, rule: Callable[[Any], Edits]) -> Edits:
+    """The rule applied to every copy of a part: a slip is usually copied along."""
+    parts = [p for p in sp.preorder_traversal(formula) if isinstance(p, sp.Expr) and p.args]
+    for part in dict.fromkeys(p for p in parts if parts.count(p) > 1):
+        for new, slip in rule(part):
+            try:
+                yield formula.xreplace({part: new}), slip
+            except (TypeError, ValueError):
+                continue
+
+
+def _signs(part: sp.Expr) -> Edits:
+    if part.is_Add:
+        for term in part.args:
+            is_root = any(f.is_Pow and f.exp is sp.S.Half for f in sp.Mul.make_args(term))
+            slip = "the other root is needed" if is_root else f"the sign of {plain(term)} is wrong"
+            yield part - 2 * term, slip
+    yield -part, "a sign is wrong"
+
+
+def _swaps(part: sp.Expr, names: list[sp.Symbol]) -> Edits:
+    if part in names:
+        others = (name for name in names if name != part)
+        yield from ((name, f"{plain(part)} stands for {plain(name)}") for name in others)
+    if part.is_Mul:  # so that a copied factor can be swapped everywhere
+        for old in set(names) & {factor.as_base_exp()[0] for factor in part.args}:
+            for new, slip in _swaps(old, names):
+                factors = (
+                    f.xreplace({old: new}) if f.as_base_exp()[0] == old else f for f in part.args
+                )
+                yield sp.Mul(*factors), slip
+    for old, new in _OTHER:
+        if isinstance(part, old):
+            yield new(*part.args), f"{old.__name__} stands for {new.__name__}"
+
+
+def _powers(part: sp.Expr) -> Edits:
+    if part.is_Number:
+        return
+    yield part**2, "a square is missing"
+    yield sp.sqrt(part), "a square root is missing"
+    yield 1 / part, f"{plain(part)} is upside down"
+    if part.is_Pow:
+        yield part.base, f"the power {plain(part.exp)} does not belong"
+        yield part.base ** (1 / part.exp), f"the power {plain(part.exp)} is upside down"
+        yield from ((part.base ** (part.exp + by), "a power is off by one") for by in (1, -1))
+
+
+def _numbers(part: sp.Expr) -> Edits:
+    if part.is_Rational and part != -1:
+        for new in (part + 1, part - 1, *(sp.Rational(part.p, part.q + by) for by in (1, -1))):
+            yield new, f"{plain(part)} should be {plain(new)}" if new.is_finite else ""
+
+
+def _factors(part: sp.Expr, factors: list[sp.Expr]) -> Edits:
+    for factor in factors:
+        yield part * factor, f"a factor of {plain(factor)} is missing"
+        yield part / factor, f"a factor of {plain(1 / factor)} is missing"
+
+
+def _terms(part: sp.Expr, names: list[sp.Symbol]) -> Edits:
+    for term in part.args if part.is_Add else ():
+        yield part - term, f"the term {plain(term)} does not belong"
+    yield 1 - part, f"{plain(part)} stands for {plain(1 - part)}"
+    for term in (sp.S.One, sp.S.Half, *names):
+        yield from ((part + t, f"the term {plain(t)} is missing") for t in (term, -term))
+    for name in names if part.is_Symbol else ():
+        yield part**name, f"the power {plain(name)} is missing from {plain(part)}"

@@ -1,0 +1,124 @@
+"""The support of a density: as the page states it, or inferred from the page's other formulas."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+
+import numpy as np
+import sympy as sp
+
+from derive.checker.calculus import floats, kinks
+from derive.checker.laws import LEVEL, Settings, Support, Survey
+
+_USUAL_ENDS = (
+    sp.S.Zero,
+    sp.oo,
+    -sp.oo,
+    sp.S.One,
+    -sp.S.One,
+    sp.pi,
+    sp.pi / 2,
+    -sp.pi / 2,
+    2 * sp.pi,
+)
+_MOST_TRIED = 40
+
+Ends = tuple[sp.Expr | None, sp.Expr | None]
+
+
+def stated_ends(conditions: Iterable[sp.Basic], x: sp.Symbol) -> Ends:
+    """The first lower and the first upper bound that the conditions put on x."""
+    ends: list[sp.Expr | None] = [None, None]
+    for condition in conditions:
+        if not condition.is_Relational or condition.rel_op in ("==", "!="):
+            continue
+        for gap_root, index in _bounds(condition.gts - condition.lts, x):
+            if ends[index] is None:
+                ends[index] = gap_root
+    return ends[0], ends[1]
+
+
+def _bounds(gap: sp.Expr, x: sp.Symbol) -> Iterator[tuple[sp.Expr, int]]:
+    """The ends of the range where gap > 0, with 0 for a lower end and 1 for an upper."""
+    if gap.is_infinite or gap.has(sp.oo, -sp.oo):
+        return
+    roots = kinks(sp.Abs(gap, evaluate=False), x)
+    sample = dict.fromkeys(gap.free_symbols, 0.37)
+    for root in roots:
+        at = floats(root, sample)
+        below, above = (floats(gap, {**sample, x: at + step}) > 0 for step in (-1e-6, 1e-6))
+        if below != above:
+            yield root, int(below)
+
+
+def without_zero_pieces(formula: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, Ends]:
+    """A formula in cases, less those where it is zero, and the range that the rest covers."""
+    folded = sp.piecewise_fold(formula)
+    if not folded.is_Piecewise:
+        return formula, (None, None)
+    pieces = [(value, condition) for value, condition in folded.args if value != 0]
+    if pieces[-1:] and pieces[-1][1] is sp.true:
+        zeros = [~condition for value, condition in folded.args if value == 0]
+        ends = stated_ends(sp.And.make_args(sp.And(*zeros).to_nnf()), x)
+    else:
+        ranges = [stated_ends(sp.And.make_args(condition), x) for _, condition in pieces]
+        lowers, uppers = [r[0] for r in ranges], [r[1] for r in ranges]
+        outer = [e for e in lowers if e not in uppers], [e for e in uppers if e not in lowers]
+        ends = outer[0][0] if outer[0] else None, outer[1][-1] if outer[1] else None
+    if len(pieces) == 1 and ends != (None, None) and ends[0] != ends[1]:
+        return pieces[0][0], ends
+    return sp.Piecewise(*folded.args, (0, True)), ends
+
+
+@dataclass
+class Hints:
+    """What the rest of a derivation suggests about the ends."""
+
+    lowers: list[sp.Expr] = field(default_factory=list)  # from the prose and integration limits
+    uppers: list[sp.Expr] = field(default_factory=list)
+    values: list[sp.Expr] = field(default_factory=list)
+    cdfs: list[sp.Expr] = field(default_factory=list)
+    quantiles: list[sp.Expr] = field(default_factory=list)  # in LEVEL, rising or falling
+
+
+def likely_supports(
+    formula: sp.Expr, x: sp.Symbol, stated: Ends, hints: Hints, settings: Settings
+) -> list[tuple[Support, int]]:
+    """Ranges with plain ends, each with the number of hints that it meets, the likeliest first."""
+    parameters = formula.free_symbols - {x}
+    bases = [power.base for power in formula.atoms(sp.Pow) if power.base.has(x)]
+    natural = [
+        *kinks(sp.Add(*(sp.Abs(b, evaluate=False) for b in bases + [*_factors(formula, x)])), x)
+    ]
+    reached = [q.subs(LEVEL, end) for q in hints.quantiles for end in (0, 1)]
+    plain = [end for end in reached if end.is_rational_function() and not end.atoms(sp.Function)]
+    plain = [end for end in plain if all(power.exp.is_Integer for power in end.atoms(sp.Pow))]
+    named = [sign * name for name in sorted(parameters, key=str) for sign in (1, -1)]
+    pool = [*hints.lowers, *hints.uppers, *hints.values, *_USUAL_ENDS, *natural, *named, *plain]
+    pool = [e for e in dict.fromkeys(pool) if e.free_symbols <= set(settings) and not e.has(sp.zoo)]
+    first = {name: column[0, 0] for name, column in settings.items()}
+    scores = [
+        {end: _score(end, index, x, hints, first) for end in (pool if known is None else [known])}
+        for index, known in enumerate(stated)
+    ]
+    pairs = [(a, b) for a, b in product(*scores) if not floats(a, first) >= floats(b, first)]
+    ranked = [((a, b), scores[0][a] + scores[1][b]) for a, b in pairs]
+    return sorted(ranked, key=lambda entry: -entry[1])[:_MOST_TRIED]
+
+
+def _factors(formula: sp.Expr, x: sp.Symbol) -> Iterator[sp.Expr]:
+    return (f for f in sp.Mul.make_args(formula) if f.is_Add and f.is_polynomial(x))
+
+
+def _score(end: sp.Expr, index: int, x: sp.Symbol, hints: Hints, at: dict) -> int:
+    score = 3 * (end in (hints.lowers, hints.uppers)[index]) + (end in hints.values)
+    score += 2 * any(abs(floats(sp.Limit(cdf, x, end), at) - index) < 1e-7 for cdf in hints.cdfs)
+    value = floats(end, at)
+    ends = (floats(sp.Limit(q, LEVEL, level), at) for q in hints.quantiles for level in (0, 1))
+    return score + 2 * any(np.isclose(np.arctan(e), np.arctan(value), atol=1e-7) for e in ends)
+
+
+def first_with_unit_mass(
+    formula: sp.Expr, x: sp.Symbol, supports: Sequence[Support], settings: Settings
+) -> Support | None:
+    return next((s for s in supports if Survey.of(formula, x, s, settings).is_one.any()), None)
