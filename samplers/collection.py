@@ -48,6 +48,8 @@ class Collection:
 
 def groups(labels: np.ndarray) -> list[tuple[int, np.ndarray]]:
     """Each distinct label, with the indices at which it stands."""
+    if labels.size and labels.min() == labels.max():
+        return [(int(labels[0]), np.arange(labels.size))]
     order = np.argsort(labels, kind="stable")
     parts = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
     return [(int(labels[index[0]]), index) for index in parts if index.size]

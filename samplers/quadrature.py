@@ -29,7 +29,7 @@ _ROUNDS = 400
 
 class Integrand(Protocol):
     @property
-    def limits(self) -> tuple[int, int]:
+    def limits(self) -> tuple[float, float]:
         """How many points it can afford: in floats, and at high precision."""
 
     def __call__(self, arm: np.ndarray, depth: Array, further: Array, exact: bool) -> Scaled:
@@ -113,7 +113,7 @@ class _Surveyor:
         return Diverges(float(self.arms.position(arm, depth)), np.sign(self.arms.length[arm]))
 
     def _weigh(self) -> None:
-        """Find each panel's mass, the tail that its error counts against, and whether it matters."""
+        """Find each panel's mass, the tail that its error counts against, and if it matters."""
         p = self.panels
         self.unit = np.max(p.unit, where=p.mass > 0, initial=-1e300) - _HEADROOM
         self.scale = np.exp2(np.minimum(p.unit - self.unit, 1000))
@@ -128,7 +128,8 @@ class _Surveyor:
         begins = np.append(True, np.diff(p.arm) > 0)
         follows = begins | ~np.roll(np.isnan(p.last) | (self.faded & p.falling), 1)
         sought = np.where(np.isnan(p.last), follows, ~(self.faded & p.falling))
-        self.blind = sought & (p.blind_ceiling > log_small)
+        unfaded = ~begins & np.roll(~self.faded & ~np.isnan(p.last), 1) & np.isnan(p.first)
+        self.blind = sought & ((p.blind_ceiling > log_small) | unfaded)
         self.matters = self.blind | ~(p.ceiling <= log_small)
 
     def _tails(self) -> Array:
@@ -151,7 +152,7 @@ class _Surveyor:
         """The arms with mass beyond their last panel."""
         p, last = self.panels, self.final
         slow = p.first[last] - p.last[last] < np.log1p(p.width[last] / p.start[last])
-        slow &= p.complete[last] & (p.start[last] >= 16)
+        slow &= p.complete[last] & (p.start[last] >= 16) & (p.coarsest[last] < 0.5)
         return ~np.isnan(p.last[last]) & (slow | ~self.faded[last])
 
     def _extend(self) -> bool:
@@ -197,11 +198,12 @@ class _Surveyor:
         fall = np.fmax(np.log(self.mass.sum() / self.mass), 0) / FALL_PER_TOLERANCE
         own = np.where(p.logarithmic, 1.0, np.fmin(self.tails / self.mass, 1))
         slight = SLIGHT * self.tails / self.mass
-        self.noisy = p.noise > self.tolerance * np.fmax((NOISE + fall) * own, slight)
-        excess = np.maximum(
-            p.misfit / np.fmax((MISFIT + fall / 4) * own, slight),
-            p.noise / np.fmax((NOISE + fall) * own, slight),
-        )
+        # Rounding errors are independent, so over many small panels they add up as squares.
+        spread = np.fmax(own, np.sqrt(self.tails / self.mass) * (self.tails > self.mass))
+        noise = p.noise / np.fmax(NOISE * spread + fall * own, slight)
+        share = MISFIT * np.where(p.misfit < p.noise, spread, own) + fall * p.logarithmic / 8
+        excess = np.maximum(noise, p.misfit / np.fmax(share, slight))
+        self.noisy = (noise > self.tolerance) & (p.noise > (NOISE + fall) * self.tolerance)
         unresolved = self.blind | ~p.complete | (p.misfit > 0.01) | ~(self.mass > 0)
         return np.where(self.matters, np.where(unresolved, np.inf, excess / self.tolerance), 0.0)
 
@@ -209,7 +211,9 @@ class _Surveyor:
         p = self.panels
         faulty = self._excess() > 1
         wide = (p.width > p.start) & (p.start > 0)
-        rounding = np.where(self.noisy, p.misfit < 1e3 * p.coarsest, p.misfit < 2 * p.noise)
+        doubt = np.maximum(p.noise, np.minimum(p.coarsest, 1e-6))
+        rounding = np.where(self.noisy, p.misfit < 1e3 * doubt, p.misfit < 2 * p.noise)
+        rounding &= self.noisy | p.logarithmic | (self.tails > self.mass)  # else halves fare better
         redo = faulty & ~wide & ~p.exact & (self.blind | (rounding & p.complete))
         stuck = faulty & p.exact & self.blind & (p.start >= 16)
         halve = faulty & ~redo & ~stuck & (p.width > np.maximum(p.start, 1) * 2.0**-50)

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from samplers.law import Array
+from samplers.law import Array, Mask
 
 _SECTIONS = 16
-_SETTLED = 1e-9  # Newton's method squares this error in the step that it then takes
+_ROUGH_DEGREE = 12  # enough for the steps before the last
 
 
 def solve_increasing(
@@ -22,33 +22,46 @@ def solve_increasing(
     at, low, high = guess, np.full(guess.shape, -1.0), np.ones(guess.shape)
     for attempt in range(120):
         value, slope = function(at, which)
-        step = value / slope
-        settled = (np.abs(step) <= _SETTLED * np.minimum(slope, 1)) | (value == 0)
+        step = np.where(value == 0, 0.0, value / slope)
+        settled = _settled(step, slope)
         low, high = np.where(value < 0, at, low), np.where(value < 0, high, at)
-        newton = np.where(value == 0, at, at - step)
-        inside = np.fmin(np.fmax(newton, low), high)
-        trusted = (newton == inside) if attempt < 8 or attempt % 2 else False
-        at = np.where(settled | trusted, inside, (low + high) / 2)
-        roots[which] = at
+        inside = np.fmin(np.fmax(at - step, low), high)
+        trusted = (at - step == inside) if attempt < 8 or attempt % 2 else False
+        roots[which] = at = np.where(settled | trusted, inside, (low + high) / 2)
         going = ~settled & (high - low > 4e-16)
         if not going.any():
             break
-        if not going.all():
-            which, at, low, high = which[going], at[going], low[going], high[going]
+        which, at, low, high = which[going], at[going], low[going], high[going]
     return roots
 
 
-def solve_polynomials(powers: Array, target: Array, guess: Array) -> Array:
-    """Where in [-1, 1] each column of coefficients, constant first, rises through its target."""
+def solve_polynomials(powers: Array, share: Array, tilt: Array) -> tuple[Array, Array]:
+    """Where each column of coefficients, which rises from 0 to 1 over [-1, 1], reaches its share.
 
-    def residual(at: Array, which: np.ndarray) -> tuple[Array, Array]:
-        if which.size == target.size:
-            value, slope = value_and_slope(powers, at)
-        else:
-            value, slope = value_and_slope(powers.take(which, axis=1), at)
-        return value - target[which], slope
+    Also gives the slope there. The search starts as if the logarithm of the slope rose by `tilt`.
+    """
+    tilt = np.where(np.abs(tilt) > 1e-9, np.clip(tilt, -8, 8), 1e-9)
+    at = 2 * np.log1p(share * np.expm1(tilt)) / tilt - 1
+    for degree in (_ROUGH_DEGREE, _ROUGH_DEGREE, None):
+        at = np.fmin(np.fmax(at, -1), 1)
+        value, slope = value_and_slope(powers[:degree], at)
+        step = (value - share) / slope
+        at -= step
+    hard = np.flatnonzero(~_settled(step, slope))
 
-    return solve_increasing(residual, guess)
+    def residual(points: Array, which: np.ndarray) -> tuple[Array, Array]:
+        value, slope[hard[which]] = value_and_slope(powers.take(hard[which], axis=1), points)
+        return value - share[hard[which]], slope[hard[which]]
+
+    at = np.fmin(np.fmax(at, -1), 1)
+    if hard.size:
+        at[hard] = solve_increasing(residual, at[hard])
+    return at, slope
+
+
+def _settled(step: Array, slope: Array) -> Mask:
+    """Whether Newton's step, which squares the error, leaves only rounding."""
+    return np.abs(step) <= 1e-8 * np.fmin(np.abs(slope), 1)
 
 
 def value_and_slope(powers: Array, at: Array) -> tuple[Array, Array]:

@@ -44,7 +44,7 @@ class Tabulated:
             *map(np.concatenate, zip(_cut(survey, tolerance), _lumps(survey), strict=True))
         )
         order = np.lexsort((np.where(arms.rising[cells.arm], cells.depth, -cells.depth), cells.arm))
-        total = _running_sum(cells.mass)[-1]
+        total = running_sum(cells.mass)[-1]
         order = order[cells.mass[order] / total > 0]
         self.cells = cells = cells.take(order)
         whole, carry = np.frexp(total)
@@ -56,8 +56,8 @@ class Tabulated:
         self._tilt, self._smooth = cells.tilt, cells.smooth
         self._powers = np.ascontiguousarray(cells.powers.T)
         self._mass = cells.mass / total
-        self._before = _running_sum(cells.mass) / total
-        self._after = _running_sum(cells.mass[::-1]) / total
+        self._before = running_sum(cells.mass) / total
+        self._after = running_sum(cells.mass[::-1]) / total
         self._edges = self._first_floats()
 
     def lesser_tails(self) -> Array:
@@ -107,9 +107,7 @@ class Tabulated:
         beyond = np.where(upper, self._after[from_above], self._before[from_below])
         share = ((tail - beyond) / self._mass[cell]).clip(0, 1)
         share = np.where(upper, 1 - share, share)
-        tilt = self._tilt[cell]
-        guess = (2 * np.log1p(share * np.expm1(tilt)) / tilt - 1).clip(-1, 1)
-        s = solve_polynomials(self._powers.take(cell, axis=1), share, guess)
+        s, _ = solve_polynomials(self._powers.take(cell, axis=1), share, self._tilt[cell])
         return self._anchor[cell] + (self._residue[cell] + self._distance(cell, s))
 
     def _distance(self, cell: np.ndarray, s: Array | float) -> Array:
@@ -132,7 +130,7 @@ class Tabulated:
         return cell, np.where(found < 0, -2.0, np.where(np.isfinite(s), s, 2.0))
 
 
-def _running_sum(terms: Array) -> Array:
+def running_sum(terms: Array) -> Array:
     """0 and the partial sums, with the rounding of each addition put back."""
     sums = np.append(0, np.cumsum(terms))
     taken = np.diff(sums)
@@ -198,7 +196,6 @@ def _cut(survey: Survey, tolerance: float) -> Cells:
     further, width = slices.start * panels.width[panel], slices.width * panels.width[panel]
     integral = series @ rule.integral
     mass = integral.sum(axis=1)
-    tilt = np.log(levels[:, -1] / levels[:, 0])
     return Cells(
         panel,
         arm,
@@ -207,7 +204,7 @@ def _cut(survey: Survey, tolerance: float) -> Cells:
         scaled.shifted(*arms.distance(arm, start, further + width * ~arms.outward[arm])[:2]),
         np.where(start < _BEYOND_FLOATS, width / 2, 0.0),
         scaled.shifted(np.maximum(mass, 0) * width / 2, panels.unit[panel] - survey.unit),
-        np.where(np.abs(tilt) > 1e-9, tilt.clip(-8, 8), 1e-9),
+        np.log(levels[:, -1] / levels[:, 0]),
         (panels.logarithmic & (panels.misfit + panels.noise < tolerance / 2))[panel],
         (integral / mass[:, None]) @ rule.powers,
     )
@@ -221,4 +218,4 @@ def _lumps(survey: Survey) -> Cells:
     powers[:, :2] = 0.5
     zeros = np.zeros(arm.size)
     mass, panel, depth = survey.remainders[arm], np.full(arm.size, -1), zeros + np.inf
-    return Cells(panel, arm, depth, zeros, near, zeros, mass, zeros + 1e-9, zeros > 0, powers)
+    return Cells(panel, arm, depth, zeros, near, zeros, mass, zeros, zeros > 0, powers)

@@ -14,6 +14,7 @@ import sympy as sp
 
 from derive.arithmetic.precise import Precise, context
 from derive.numeric.evaluator import ANCHOR_DIGITS, Evaluator, Points, as_fraction
+from derive.numeric.walk import STEPPED, TRIGONOMETRIC
 from samplers import chebyshev, scaled
 from samplers.law import Array, Mask
 from samplers.roots import narrow
@@ -29,8 +30,6 @@ _OCTAVES = (
 )  # off the round numbers, where roots like to lie
 _WINDOW_NODES = 33
 
-TRIGONOMETRIC = (sp.sin, sp.cos, sp.tan, sp.cot, sp.sec, sp.csc)
-STEPPED = (sp.floor, sp.ceiling, sp.frac, sp.Mod)
 _SPECIAL_AT_ONE = (sp.log, sp.acosh, sp.asech, sp.elliptic_k, sp.elliptic_e, sp.zeta, sp.hyper)
 _SPECIAL_AT_ONES = (sp.asin, sp.acos, sp.atanh, sp.acoth, sp.asec, sp.acsc, sp.erfinv)
 _CHANGING_SIGN = (sp.besselj, sp.bessely, sp.airyai, sp.airybi, sp.sinc, sp.Ci, sp.Ei, sp.loggamma)
@@ -82,7 +81,7 @@ class _Search:
         self.evaluator, self.structure, self.formula = evaluator, evaluator.structure, formula
         self.lower, self.upper = lower, upper
         self.found: dict[tuple[sp.Basic, bool], list[Candidate]] = {}
-        self.cut_short: list[float] = []  # the last break points taken of parts with too many
+        self.cut_short: list[Array] = []  # the last break points taken of parts with too many
 
     def within(self, node: Any, exposed: bool = False) -> list[Candidate]:
         """A part's break points. It is `exposed` if the density is a sum of multiples of it."""
@@ -202,22 +201,29 @@ class _Search:
             return []
         place = ranks(counts)
         multiples = np.minimum(turns[gap], turns[gap + 1]) + 1 + place
-        levels = multiples[:, None] * size
-
-        def sign(x: Array) -> Array:
-            return np.sign(self._at(node, x).floats()[0] - levels)
-
-        roots = narrow(sign, grid[gap], grid[gap + 1])
+        if root := self.evaluator.root(node):
+            stride = self.evaluator.exact(step / self.structure.line(node)[0])  # type: ignore[index]
+            exact = [root.exact + int(k) * (stride or 0) for k in multiples]
+            found = [Candidate(float(point), point) for point in exact]
+        else:
+            levels = multiples[:, None] * size
+            roots = narrow(
+                lambda x: np.sign(self._at(node, x).floats()[0] - levels), grid[gap], grid[gap + 1]
+            )
+            found = [
+                Candidate(x, None, node, int(k) * step)
+                for x, k in zip(roots, multiples, strict=True)
+            ]
         if cut:
-            self.cut_short.append(roots[-min(8, roots.size) :])
-        return [
-            Candidate(x, None, node, int(k) * step) for x, k in zip(roots, multiples, strict=True)
-        ]
+            self.cut_short.append(np.array([candidate.x for candidate in found[-8:]]))
+        return found
 
     def needed(self, x: Array) -> Mask:
         """Which of many candidates to keep: not those in a stretch that is smooth or empty."""
         there = self._at(self.formula, x, np.arange(x.size))
-        top = np.max(there.exponent, where=there.mantissa > 0, initial=-np.inf)
+        # The exponent of a mass that is surely there: a height over the width of one float.
+        masses = there.exponent + np.log2(np.spacing(np.abs(x)))
+        top = np.max(masses, where=(there.mantissa > 0) & (masses < np.inf), initial=-np.inf)
         needed = np.ones(x.size, bool)
         for span in (64, 8, 2):
             for shift in (0, 1)[: 1 + (span == 2)]:
@@ -228,7 +234,8 @@ class _Search:
                     plain = inside[self._plain(x, inside, there.take(inside), top)]
                     inner = (plain > plain[:, :1]) & (plain < plain[:, -1:])
                     needed[plain[inner]] = False
-        for last in self.cut_short:
+        # A negative value is the better reason to refuse, and the quadrature will find it.
+        for last in [] if (there.mantissa < 0).any() else self.cut_short:
             if needed[np.searchsorted(x, last).clip(0, x.size - 1)].sum() > 2:
                 raise Crowded(last[-1])
         return needed
@@ -252,7 +259,7 @@ class _Search:
             values[:, :third].max(axis=1), values[:, 2 * third : 3 * third].max(axis=1)
         )
         smooth = (miss < 1e-14 + np.minimum(4 * noise, 1e-10)) & (level > 1e-3)
-        empty = (unit[:, 0] < top - 1200) | (unit[:, 0] == -np.inf)
+        empty = ((unit + np.log2(width))[:, 0] < top - 1100) | (unit[:, 0] == -np.inf)
         return (smooth | empty) & ~(both.mantissa < 0).any(axis=1)
 
     def polished(self, candidate: Candidate) -> Fraction:

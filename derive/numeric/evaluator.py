@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy as sp
 
-from derive.arithmetic.precise import context, precise
-from derive.numeric.walk import ScaledWalk, from_precise
+from derive.arithmetic.functions import Function
+from derive.arithmetic.precise import precise
+from derive.numeric.walk import STEPPED, TRIGONOMETRIC, ScaledWalk, applied, from_precise
 from samplers import scaled
 from samplers.law import Array
 from samplers.scaled import EPSILON, UNKNOWN, ZERO, Scaled
@@ -18,6 +19,10 @@ from samplers.tabulated import ranks
 
 ANCHOR_DIGITS = 200
 WIDE = 16  # terms or pieces, from which on it pays to skip those that do not count
+_SURE_DIGITS = 10**31  # an anchor and its residue are right to one part in this
+_SINE_AND_COSINE = dict(
+    zip(TRIGONOMETRIC, [(1, 0), (0, 1), (1, -1), (-1, 1), (0, -1), (-1, 0)], strict=True)
+)
 _UNFELT = 80  # bits below the largest term
 
 
@@ -153,6 +158,7 @@ class Evaluator:
     def __init__(self, structure: Structure, values: Mapping[sp.Symbol, float]) -> None:
         self.structure, self.values = structure, values
         self._constants: dict[sp.Basic, Scaled] = {}
+        self._exact: dict[sp.Basic, Fraction | None] = {}
         self._roots: dict[sp.Basic, Root | None] = {}
 
     def __call__(
@@ -169,6 +175,12 @@ class Evaluator:
             self._constants[node] = from_precise(precise(node, self.values))
         return self._constants[node]
 
+    def exact(self, node: sp.Expr) -> Fraction | None:
+        """A constant to the precision of an anchor, if it is real and in the range of floats."""
+        if node not in self._exact:
+            self._exact[node] = as_fraction(precise(node, self.values, ANCHOR_DIGITS))
+        return self._exact[node]
+
     def root(self, node: sp.Expr) -> Root | None:
         """The part by its root, if it is linear and has one."""
         if node not in self._roots:
@@ -178,11 +190,10 @@ class Evaluator:
     def _root(self, node: sp.Expr) -> Root | None:
         if not (line := self.structure.line(node)):
             return None
-        slope, intercept = (precise(part, self.values, ANCHOR_DIGITS) for part in line)
-        mp = context()
-        with mp.workdps(ANCHOR_DIGITS):
-            exact = as_fraction(-mp.convert(intercept) / slope) if slope else None
-        return None if exact is None else Root(from_precise(slope), exact, *split(exact))
+        slope, intercept = map(self.exact, line)
+        if not slope or intercept is None or not abs(intercept / slope) < 1e308:
+            return None
+        return Root(self.constant(line[0]), -intercept / slope, *split(-intercept / slope))
 
 
 @dataclass
@@ -234,6 +245,31 @@ class _Anchored(ScaledWalk):
                 total.put(index, scaled.add(total.take(index), self._at(index)(term)))
         return total
 
+    def apply(self, function: Function, node: Any) -> Scaled:
+        """Whole periods are taken off exactly, so that the zeros and steps at anchors are sharp."""
+        periodic = isinstance(node, TRIGONOMETRIC + STEPPED) and len(node.args) == 1
+        if not periodic or self.points.distance is ZERO or not self.evaluator.root(node.args[0]):
+            return super().apply(function, node)
+        if isinstance(node, STEPPED):
+            whole, rest = self._reduced(node.args[0], sp.S.One)
+            steps = applied(sp.ceiling if isinstance(node, sp.ceiling) else sp.floor, rest)
+            if isinstance(node, sp.frac):
+                return scaled.add(rest, steps.negated())
+            return Scaled.of(whole + steps.floats()[0], steps.floats()[1])
+        quarters, rest = self._reduced(node.args[0], sp.pi / 2)
+        sine, cosine = applied(sp.sin, rest), applied(sp.cos, rest)
+
+        def turned(quarters: Array) -> Scaled:
+            value = scaled.where(quarters % 2 == 0, sine, cosine)
+            return value._replace(mantissa=np.where(quarters % 4 < 2, 1, -1) * value.mantissa)
+
+        found = UNKNOWN
+        for index, power in enumerate(_SINE_AND_COSINE[type(node)]):
+            if power:
+                factor = scaled.power(turned(quarters + index), power, 0.0)
+                found = factor if found is UNKNOWN else scaled.multiply(found, factor)
+        return found
+
     def choose(self, node: sp.Piecewise) -> Scaled:
         result = UNKNOWN.filled(self.points.anchor.shape)
         left = np.arange(self.points.anchor.size)
@@ -276,6 +312,25 @@ class _Anchored(ScaledWalk):
         starts = np.flatnonzero(np.diff(np.asarray(cell)[order], prepend=-1, append=-1))
         ends = np.append(order[starts[:-1]], order[starts[1:] - 1])
         return _Cells(order, starts, self.points.take(ends))
+
+    def _reduced(self, line: sp.Expr, period: sp.Expr) -> tuple[Array, Scaled]:
+        """A linear part, as the whole periods in it at the anchor, and the rest."""
+        anchor, residue, distance, _ = self.points
+        root: Any = self.evaluator.root(line)
+        slope = self.structure.line(line)[0]  # type: ignore[index]
+        rate = self.evaluator.exact(slope / period) or Fraction(0)
+        anchors, which = np.unique(anchor + 1j * residue, return_inverse=True)
+        wholes, rests = np.empty((2, anchors.size))
+        for index, place in enumerate(anchors):
+            at = Fraction(place.real) + Fraction(place.imag)
+            turns = (at - root.exact) * rate
+            rest = turns - round(turns)
+            meant = abs(rest) * _SURE_DIGITS <= abs(at * rate)
+            wholes[index] = round(turns) if abs(turns) < 2**50 else np.nan
+            rests[index] = 0 if meant else rest
+        start = Scaled.of(rests[which] + 0 * wholes[which])
+        start = scaled.multiply(start, self(period))
+        return wholes[which], scaled.add(start, scaled.multiply(root.slope, distance))
 
     def _from(self, nearest: float, residue: float) -> Scaled:
         """x minus a number, which loses nothing when that number is the anchor."""

@@ -4,20 +4,23 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import Any
 
+import mpmath
 import numpy as np
 import sympy as sp
 
-from derive.arithmetic.precise import context
+from derive.arithmetic.precise import MAX_BITS, context
 from derive.numeric.evaluator import ANCHOR_DIGITS, WIDE, Evaluator, Points, split
 from derive.numeric.walk import from_precise
 from samplers.arms import Arms
 from samplers.law import Array
-from samplers.scaled import UNKNOWN, Scaled
+from samplers.scaled import UNKNOWN, ZERO, Scaled
 
 End = Fraction | float  # a float is infinite
 Arm = tuple[Fraction, Fraction, bool]  # its anchor, its length, and whether it runs outward
 
 _CLOSEST_BITS = 3 * ANCHOR_DIGITS - 40  # nearer than this, the anchor itself is not known well
+_FARTHEST_BITS = 2100  # of a distance; mpmath can take minutes over special functions beyond
+_CANCELLED = mpmath.ldexp(1, 200 - MAX_BITS)
 # Evaluations of one part of the formula that a law may cost: a few seconds of each.
 _QUICK_WORK = 40_000_000
 _EXACT_WORK = 300_000
@@ -33,14 +36,16 @@ class Invalid(ArithmeticError):
 class Integrand:
     """The formula between the first and the last of the points, anchored at all of them."""
 
-    def __init__(self, evaluator: Evaluator, kernel: sp.Expr, points: list[End]) -> None:
+    def __init__(
+        self, evaluator: Evaluator, kernel: sp.Expr, points: list[End], effort: float
+    ) -> None:
         self.evaluator, self.kernel = evaluator, kernel
         self._arms = arms_between(points)
         self.arms = as_arms(self._arms)
         self._stepped = kernel.has(sp.Piecewise, sp.floor, sp.ceiling)
         size = evaluator.structure.size(kernel)
         quick = _QUICK_WORK // min(max(size, 16), 10 * WIDE) + 1000 * len(self._arms)
-        self.limits = quick, _EXACT_WORK // max(size, 10)
+        self.limits = effort * quick, effort * _EXACT_WORK / max(size, 10)
 
     def __call__(self, arm: np.ndarray, depth: Array, further: Array, exact: bool) -> Scaled:
         arms, depths = (np.broadcast_to(part, further.shape).ravel() for part in (arm, depth))
@@ -52,18 +57,22 @@ class Integrand:
         return Points(self.arms.anchor[arm], self.arms.residue[arm], distance, arm)
 
     def values(self, arm: np.ndarray, depth: Array, further: Array, exact: bool) -> Scaled:
+        points = self.points(arm, depth, further)
+        found = self.evaluator(self.kernel, points)
         if not exact:
-            found = self.evaluator(self.kernel, self.points(arm, depth, further))
             self._examine(found, arm, depth + further)
             return found
-        found = UNKNOWN.filled(arm.size)
+        hopeless = ~((found.error < 1e-3) & (found.mantissa > 0))
+        hopeless &= np.abs(points.distance.exponent) > _FARTHEST_BITS
         for index, place in enumerate(zip(arm, depth, further, strict=True)):
-            found.put(index, self._exact(*place))
+            found.put(index, UNKNOWN if hopeless[index] else self._exact(*place))
         return found
 
     def _examine(self, found: Scaled, arm: np.ndarray, depth: Array) -> None:
         """Take a closer look where floats say that the formula is negative or not real."""
         suspect = (found.mantissa < 0) | (np.isnan(found.mantissa) & (depth < 8))
+        # Cancellation can hide a shallow dip at a turning point.
+        suspect |= np.isnan(found.sure_sign()) & (depth == 128) & ~self.arms.outward[arm]
         index = np.flatnonzero(suspect)
         # The middle of an arm makes a plainer witness than its ends.
         index = index[np.argsort(np.abs(depth[index] - 1) + np.isnan(found.mantissa[index]))]
@@ -83,6 +92,10 @@ class Integrand:
         with mp.workprec(gap + 100):
             x = as_mpf(anchor) + distance
         value = self.evaluator.precise(self.kernel, x, 17 + self._stepped * gap // 3)
+        if value.imag or value < 0 or 0 < value < _CANCELLED:
+            again = self.evaluator.precise(self.kernel, x, 60 + gap // 3)
+            if not abs(again - value) <= 1e-10 * abs(value):  # it cancels beyond any precision
+                return ZERO if abs(value) < _CANCELLED else UNKNOWN
         if value.imag or value < 0:
             raise Invalid(x, value)
         return from_precise(value)

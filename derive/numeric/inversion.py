@@ -1,18 +1,18 @@
 """From a density and values of its parameters to a checked law, or to the reason why not."""
 
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Collection, Mapping
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
 from derive.density import Density, Values
+from derive.numeric.arrays import ArrayLaw
 from derive.numeric.evaluator import Evaluator, Structure
 from derive.numeric.law import NumericLaw
 from derive.numeric.problem import Problem
 from derive.numeric.refusals import checked_ends, checked_factor, solved
-from samplers.collection import Collection
 
 
 def numeric_law(density: Density, values: Values, tolerance: float) -> Any:
@@ -29,27 +29,24 @@ class Inverter:
 
     def __init__(self, density: Density) -> None:
         self.density = density
-        self._structure = Structure(density.variable)
-        factors = sp.Mul.make_args(density.formula)
-        self._kernel = sp.Mul(*filter(self._structure.varies, factors))
-        self._constants = [factor for factor in factors if not self._structure.varies(factor)]
+        self.structure = Structure(density.variable)
+        self.kernel = sp.Mul(*filter(self.structure.varies, sp.Mul.make_args(density.formula)))
 
     def law(self, values: Values, tolerance: float) -> Any:
         """A `NumericLaw`, or for arrays of values a `Law` of their broadcast shape."""
-        shape = np.broadcast_shapes(*map(np.shape, values.values()))
-        single = partial(self._single, tolerance=tolerance)
-        if not shape:
-            return single({name: float(value) for name, value in values.items()})
-        columns = np.stack([np.broadcast_to(v, shape).ravel() for v in values.values()], axis=1)
-        distinct, which = np.unique(columns, axis=0, return_inverse=True)
-        laws = [single(dict(zip(values, map(float, row), strict=True))) for row in distinct]
-        return Collection(laws, which.reshape(shape))
+        if any(map(np.ndim, values.values())):
+            return ArrayLaw(self, values, tolerance)
+        return self.single({name: float(value) for name, value in values.items()}, tolerance)
 
-    def _single(self, values: Mapping[sp.Symbol, float], tolerance: float) -> NumericLaw:
-        evaluator = Evaluator(self._structure, values)
-        given = [factor for factor in self._constants if factor.free_symbols <= values.keys()]
+    def single(self, values: Mapping[sp.Symbol, float], tolerance: float) -> NumericLaw:
+        evaluator = Evaluator(self.structure, values)
         with np.errstate(all="ignore"):
             lower, upper = checked_ends(self.density, values)
-            sign, log_factor = checked_factor(given, evaluator)
-            kernel = self._kernel if sign > 0 else -self._kernel
+            sign, log_factor = checked_factor(self.factors(values), evaluator)
+            kernel = self.kernel if sign > 0 else -self.kernel
             return solved(Problem(evaluator, kernel, log_factor, lower, upper), tolerance)
+
+    def factors(self, given: Collection[sp.Symbol]) -> list[sp.Expr]:
+        """The constant factors of the formula that have a value."""
+        constants = filterfalse(self.structure.varies, sp.Mul.make_args(self.density.formula))
+        return [factor for factor in constants if factor.free_symbols <= set(given)]

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
+import mpmath
 import numpy as np
 import sympy as sp
 
-from derive.numeric.breaks import break_points
+from derive.numeric.breaks import Crowded, break_points
 from derive.numeric.evaluator import Evaluator
 from derive.numeric.integrand import End
 from derive.numeric.law import NumericLaw
@@ -17,6 +18,7 @@ from samplers.quadrature import survey
 from samplers.ripple import Ripple, Rippled
 from samplers.tabulated import Tabulated
 
+_MAX_ANCHORS = 20_000
 _FINEST = 1e-13  # asking the quadrature for more would only chase rounding
 
 
@@ -41,11 +43,16 @@ class Problem:
         value = self.evaluator.precise(self.kernel, x)
         return not (value.imag or value < 0)
 
-    def law(self, tolerance: float) -> NumericLaw:
+    def is_undefined_at(self, x: float) -> bool:
+        return mpmath.isnan(self.evaluator.precise(self.kernel, x))
+
+    def law(self, tolerance: float, effort: float = 1) -> NumericLaw:
         """The checked law. What stands in its way is raised as an `ArithmeticError`."""
         waves = ripples(self.evaluator, self.kernel, self.lower, self.upper, tolerance)
         points = self._anchors(waves)
-        integrand = Calmed(self.evaluator, self.kernel, points, waves)
+        if len(points) > effort * _MAX_ANCHORS:
+            raise Crowded(float(points[1]))
+        integrand = Calmed(self.evaluator, self.kernel, points, effort, waves)
         found = survey(integrand, integrand.arms, max(tolerance, _FINEST))
         if not found.panels.arm.size:
             raise NoMass

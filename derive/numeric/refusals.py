@@ -1,28 +1,29 @@
 """Why a formula is no density, or cannot be inverted: the cause, a witness, and what to try."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from itertools import groupby, islice, pairwise
+from itertools import groupby, pairwise
 from typing import Any
 
 import mpmath
+import numpy as np
 import sympy as sp
 
 from derive.arithmetic.precise import context, precise
 from derive.density import Density
 from derive.errors import Cause, Error
 from derive.numeric.breaks import Crowded
-from derive.numeric.evaluator import ANCHOR_DIGITS, Evaluator, as_fraction
+from derive.numeric.evaluator import ANCHOR_DIGITS, Evaluator, Points, as_fraction
 from derive.numeric.integrand import End, Invalid, as_mpf
 from derive.numeric.law import NumericLaw
 from derive.numeric.problem import NoMass, Problem
 from samplers.quadrature import Diverges, Inaccurate
 
 _ROUNDED = Fraction(1, 2**50)  # how far an end may be from the number that it stands for
-_SUGGESTIONS_TRIED = 4
+_CHECK = "Check the formula, its parameters and its support."
 
 
 def checked_ends(density: Density, values: Mapping[sp.Symbol, float]) -> tuple[End, End]:
@@ -80,6 +81,14 @@ def solved(problem: Problem, tolerance: float) -> NumericLaw:
         cause = "zero"
         message = f"The formula is zero all over {_range(problem.lower, problem.upper)}{given}."
     except Inaccurate as fault:
+        if (
+            problem.lower < fault.at < problem.upper
+            and fault.error == math.inf
+            and problem.is_undefined_at(fault.at)
+        ):
+            raise Error(
+                "complex", f"The formula has no value at {name} = {fault.at:.6g}{given}. {_CHECK}"
+            ) from None
         raise Error("accuracy", _shortfall(fault, tolerance, f"{name}", given)) from None
     except Crowded as fault:
         raise Error(
@@ -129,35 +138,34 @@ def _witness(problem: Problem, at: Any) -> str:
 
 def _advice(problem: Problem, cause: Cause) -> str:
     with suppress(ArithmeticError):
-        for lower, upper in islice(_other_supports(problem, cause), _SUGGESTIONS_TRIED):
+        for lower, upper in _other_supports(problem, cause):
             with suppress(ArithmeticError):
-                replace(problem, lower=lower, upper=upper).law(1e-6)
+                replace(problem, lower=lower, upper=upper).law(1e-6, effort=0.01)
                 return f"It is a density on {_range(lower, upper)}: did you mean that support?"
-    return "Check the formula, its parameters and its support."
+    return _CHECK
 
 
-def _other_supports(problem: Problem, cause: Cause) -> Iterator[tuple[End, End]]:
+def _other_supports(problem: Problem, cause: Cause) -> list[tuple[End, End]]:
     """Stretches between break points on which the formula is positive, the likeliest first."""
     if cause == "zero":
         problem = replace(problem, lower=-math.inf, upper=math.inf)
-    stretches = list(pairwise([problem.lower, *problem.break_points(), problem.upper]))
+    inner = problem.break_points() if cause != "diverges" else []
+    stretches = list(pairwise([problem.lower, *inner, problem.upper]))
+    left, right = np.array(stretches, float).T
+    inside = np.where(
+        np.isinf(left), -2 * abs(right) - 1, np.fmin((left + right) / 2, 2 * abs(left) + 1)
+    )
+    positive = problem.evaluator(problem.kernel, Points(inside)).mantissa > 0
+    kept = dict(zip(stretches, positive | (cause == "diverges"), strict=True))
+    runs = [list(run) for keep, run in groupby(stretches, kept.get) if keep]
+    whole = sorted(((run[0][0], run[-1][1]) for run in runs), key=_remoteness)
+    zero = Fraction(0)
+    halves = [half for a, b in whole if a < 0 < b for half in ((zero, b), (a, zero))]
+    return [ends for ends in whole[:2] + halves if ends != (problem.lower, problem.upper)]
 
-    def positive(stretch: tuple[End, End]) -> bool:
-        left, right = map(float, stretch)
-        inside = (
-            -2 * abs(right) - 1 if math.isinf(left) else min((left + right) / 2, 2 * abs(left) + 1)
-        )
-        value = problem.evaluator.precise(problem.kernel, inside)
-        return not value.imag and value > 0
 
-    runs = [list(run) for keep, run in groupby(stretches[:200], positive) if keep]
-    whole = [(run[0][0], run[-1][1]) for run in runs]
-    cuts = [(ends, cut) for run, ends in zip(runs, whole, strict=True) for cut, _ in run[1:]]
-    parts = [part for (left, right), cut in cuts for part in ((cut, right), (left, cut))]
-    for supports in (whole, parts):
-        for ends in sorted(supports, key=lambda ends: (max(ends[0], -ends[1], 0), -ends[1])):
-            if ends != (problem.lower, problem.upper):
-                yield ends
+def _remoteness(ends: tuple[End, End]) -> tuple[End, End]:
+    return max(ends[0], -ends[1], 0), -ends[1]
 
 
 def _given(values: Mapping[sp.Symbol, float]) -> str:

@@ -9,26 +9,23 @@ import scipy.special as sc
 import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
 
-from derive.arithmetic.functions import FUNCTIONS, Function
+from derive.arithmetic.floats import Bounded
+from derive.arithmetic.functions import Function
 from derive.arithmetic.precise import context, precise
 from derive.arithmetic.walk import Walk
 from samplers import scaled
 from samplers.scaled import EPSILON, UNKNOWN, ZERO, Scaled
 
+TRIGONOMETRIC = (sp.sin, sp.cos, sp.tan, sp.cot, sp.sec, sp.csc)
+STEPPED = (sp.floor, sp.ceiling, sp.frac, sp.Mod)
+
+_ARGUMENT = sp.Dummy("y")
+_FLUSHED = 1e-290  # SciPy's special functions may give 0 well before floats underflow
 _CANCELLING = 64 * EPSILON  # an error at which another form of the part is worth a try
 _TINY = -500  # an exponent below which a function that vanishes at 0 is its own tangent
 _TANGENTS = dict.fromkeys(
     (sp.sin, sp.tan, sp.asin, sp.atan, sp.sinh, sp.tanh, sp.asinh, sp.atanh, expm1, log1p), 1.0
 ) | {sp.erf: 2 / np.sqrt(np.pi)}
-
-
-def _bessel_scaled(function: Callable[..., Any], far: float) -> Callable[..., Any]:
-    """SciPy gives up at large arguments, where the first term of the expansion is enough."""
-    return lambda n, y: np.where(y > 1e17 * (1 + n * n), far / np.sqrt(y), function(n, y))
-
-
-_ive = _bessel_scaled(sc.ive, 1 / np.sqrt(2 * np.pi))
-_kve = _bessel_scaled(sc.kve, np.sqrt(np.pi / 2))
 
 # Where these overflow or underflow they are a factor times an exponential: (factor, exponent).
 _EXPONENTIAL: dict[type, Callable[..., tuple[Any, Any]]] = {
@@ -39,10 +36,18 @@ _EXPONENTIAL: dict[type, Callable[..., tuple[Any, Any]]] = {
     sp.csch: lambda y: (np.where(abs(y) > 1, np.sign(y) * 2, np.nan), -abs(y)),
     sp.erfc: lambda y: (sc.erfcx(y), -y * y),
     sp.erfi: lambda y: (sc.dawsn(y) * 2 / np.sqrt(np.pi), y * y),
-    sp.besseli: lambda n, y: (_ive(n, y), abs(y)),
-    sp.besselk: lambda n, y: (_kve(n, y), -y),
     sp.gamma: lambda y: (sc.gammasgn(y), sc.gammaln(y)),
     sp.factorial: lambda y: (sc.gammasgn(y + 1), sc.gammaln(y + 1)),
+}
+
+
+# 1 + sign * f(y), in a form that does not cancel.
+_ONE_PLUS: dict[type, Callable[[sp.Expr, int], sp.Expr | None]] = {
+    sp.cos: lambda y, sign: 2 * (sp.cos if sign > 0 else sp.sin)(y / 2) ** 2,
+    sp.sin: lambda y, sign: 2 * sp.sin(y / 2 + sign * sp.pi / 4) ** 2,
+    sp.cosh: lambda y, sign: None if sign > 0 else -2 * sp.sinh(y / 2) ** 2,
+    sp.tanh: lambda y, sign: 2 / (1 + sp.exp(-2 * sign * y)),
+    sp.erf: lambda y, sign: sp.erfc(-sign * y, evaluate=False),
 }
 
 
@@ -97,8 +102,16 @@ class ScaledWalk(Walk):
         for term, other in (node.args, node.args[::-1]):
             factor, rest = term.as_coeff_Mul()
             if other == -factor and (rest.is_Pow or isinstance(rest, sp.exp)):
-                grown = self._function(expm1, self._log(rest))
-                return _better(total, scaled.multiply(self(factor), grown))
+                return _better(
+                    total, scaled.multiply(self(factor), applied(expm1, self._log(rest)))
+                )
+            if other in (factor, -factor) and type(rest) in _ONE_PLUS:
+                form = _ONE_PLUS[type(rest)](rest.args[0], int(factor / other))
+                return (
+                    _better(total, scaled.multiply(self(other), self(form)))
+                    if form is not None
+                    else total
+                )
         return total
 
     def multiply(self, node: sp.Mul) -> Scaled:
@@ -124,7 +137,9 @@ class ScaledWalk(Walk):
         if isinstance(node, sp.sign | sp.Heaviside):
             sign = self(node.args[0]).sure_sign()
             return Scaled.of(function.floats(sign, *(self(a).floats()[0] for a in node.args[1:])))
-        return self._function(type(node), *map(self, node.args))
+        if isinstance(node, sp.besseli | sp.besselk):
+            return _modified_bessel(function, node, self(node.args[0]), last)
+        return self._function(function, node)
 
     def choose(self, node: sp.Piecewise) -> Scaled:
         result = UNKNOWN
@@ -135,25 +150,30 @@ class ScaledWalk(Walk):
             )
         return result
 
-    def _function(self, kind: type, *arguments: Any) -> Scaled:
+    def _function(self, function: Function, node: Any) -> Scaled:
         """A function by its float form, carried on past the range of floats where we know how."""
-        function, last = FUNCTIONS[kind], arguments[-1]
-        pairs = [_as_floats(argument) for argument in arguments]
-        values = [value for value, _ in pairs]
-        value = function.floats(*values)
-        bound = 2 * EPSILON * function.ulps * abs(value) + (5e-324 if function.ulps else 0.0)
-        for index, (_, error) in enumerate(pairs):
-            if np.any(error):
-                slope = function.sensitivity(index, value, values)
-                bound = bound + np.where(error > 0, slope * error, 0.0)
+        kind, last, floats = type(node), self(node.args[-1]), Bounded({})
+        for group in node.args:
+            for argument in group if isinstance(group, sp.Tuple) else [group]:
+                value, bound = self(argument).floats()
+                floats.known[argument] = value, np.where(np.isinf(value), 0.0, bound)[()]
+        pairs = list(map(floats, node.args))
+        value, bound = floats.apply(function, node)
         if kind in (sp.sin, sp.cos):
-            endless = np.isinf(values[0]) | (pairs[0][1] > 1)
+            endless = np.isinf(pairs[0][0]) | (pairs[0][1] > 1)
             value, bound = np.where(endless, 0.0, value), np.where(endless, 1.0, bound)
-        elif kind in (sp.floor, sp.ceiling, sp.frac, sp.Mod):
+        elif kind in STEPPED:
             bound = bound + _jump(kind, *pairs)
+            if kind in (sp.floor, sp.ceiling):  # only the sign of a small argument counts
+                small = (last.exponent < -1) & (last.mantissa != 0) & (last.error < 0.5)
+                value = np.where(small, function.floats(last.mantissa / 2), value)
+                bound = np.where(small, 0.0, bound)
+        else:  # a large value with few digits may be next to a pole
+            value = np.where((abs(value) > 10) & (bound > abs(value) / 4), np.nan, value)
+            bound = bound + _FLUSHED * (function.ulps > 4)
         result = Scaled.of(np.where(np.isinf(value), np.nan, value), bound)
-        if kind in _EXPONENTIAL and np.any(out := ~((abs(value) > 1e-290) & (bound < 1e270))):
-            factor, exponent = _EXPONENTIAL[kind](*values)
+        if kind in _EXPONENTIAL and np.any(out := ~((abs(value) > 1e-270) & (bound < 1e270))):
+            factor, exponent = _EXPONENTIAL[kind](*(value for value, _ in pairs))
             drift = (2 * last.error + 4 * EPSILON) * (1 + abs(exponent))
             factor = Scaled.of(np.where((factor == 0) | np.isinf(factor), np.nan, factor))
             grown = scaled.exp(exponent, drift + 2 * EPSILON * function.ulps)
@@ -171,7 +191,7 @@ class ScaledWalk(Walk):
             return _better(result, self._log_of_power(node))
         if np.all((result.error < _CANCELLING) & (result.mantissa != 0)):
             return result
-        return _better(result, self._function(log1p, self.difference(node, sp.S.One)))
+        return _better(result, applied(log1p, self.difference(node, sp.S.One)))
 
     def _log_of_power(self, node: sp.Pow) -> Scaled:
         return scaled.multiply(self(node.exp), self._log(node.base))
@@ -186,19 +206,32 @@ class ScaledWalk(Walk):
         return best
 
 
+def applied(function: type, argument: Scaled) -> Scaled:
+    return ScaledWalk({_ARGUMENT: argument})(function(_ARGUMENT))
+
+
+def _modified_bessel(function: Function, node: sp.Expr, order: Scaled, argument: Scaled) -> Scaled:
+    """I or K, as SciPy's exponentially scaled form times the exponential."""
+    (n, doubt), y = order.floats(), argument.floats()[0]
+    grows, size = isinstance(node, sp.besseli), abs(y)
+    factor = (sc.ive if grows else sc.kve)(n, y)
+    # SciPy gives up at large arguments, where two terms of the expansion are enough.
+    far = (1 + (-1) ** grows * (4 * n * n - 1) / (8 * y)) * np.sqrt(
+        np.pi ** (-1) ** grows / (2 * y)
+    )
+    factor = np.where(y > 1e8 * (1 + n * n), far, factor)
+    drift = (argument.error + EPSILON) * (1 + size + abs(n)) + 2 * EPSILON * function.ulps
+    drift = drift + np.where(doubt > 0, doubt * np.log(2 + 2 * abs(n) / size), 0.0)
+    known = np.isfinite(factor) & np.isfinite(y) & ((size > 1e-300) | (n == 0))
+    grown = scaled.exp(size if grows else -y, drift)
+    return scaled.multiply(Scaled.of(np.where(known, factor, np.nan), _FLUSHED), grown)
+
+
 def _better(first: Scaled, second: Scaled) -> Scaled:
     """Of two ways to the same number, at each point the one with the smaller error."""
     failed = ~(np.abs(first.mantissa) > 0) & ~(first.exponent == -np.inf)
     usable = (np.abs(second.mantissa) > 0) | (second.sure_sign() == 0)
     return scaled.where(usable & (failed | (second.error < first.error)), second, first)
-
-
-def _as_floats(argument: Any) -> tuple[Any, Any]:
-    """A value and its error bound. The lists of a hypergeometric function are taken as exact."""
-    if not isinstance(argument, Scaled):
-        return [member.floats()[0] for member in argument], 0.0
-    value, bound = argument.floats()
-    return value, np.where(np.isinf(value), 0.0, bound)
 
 
 def _jump(kind: type, argument: tuple[Any, Any], modulus: tuple[Any, Any] = (1.0, 0.0)) -> Any:

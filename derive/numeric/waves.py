@@ -9,12 +9,14 @@ from fractions import Fraction
 from functools import reduce
 from typing import Any
 
+import mpmath
 import numpy as np
 import sympy as sp
 
-from derive.numeric.breaks import STEPPED, TRIGONOMETRIC, break_points
+from derive.numeric.breaks import break_points
 from derive.numeric.evaluator import Evaluator, Points, Structure
 from derive.numeric.integrand import Arm, End, Integrand, Invalid, arms_between, as_arms
+from derive.numeric.walk import STEPPED, TRIGONOMETRIC
 from samplers import scaled
 from samplers.law import Array
 from samplers.quadrature import Inaccurate
@@ -26,7 +28,6 @@ _SLOWEST = 350  # where the harmonics take over from quadrature
 _FOLLOWED = 3000  # quadrature alone will do if the density has died out by then
 _UNFELT = 1e15  # the whole ripple is rounding in x
 
-_DEPTHS = np.arange(1000.0)
 _MAX_ANGLES = 4096
 _HANKEL_TERMS = 10
 _BESSEL = (sp.besselj, sp.bessely)
@@ -49,6 +50,11 @@ def ripples(
     points = [lower, *break_points(evaluator, slow, lower, upper, phases.values()), upper]
     waves = (Wave(evaluator, kernel, unwound, phases, arm) for arm in arms_between(points))
     return [(wave, ripple) for wave in waves if (ripple := wave.ripple(tolerance))]
+
+
+def _from(holds: np.ndarray) -> int:
+    """The index from which on a condition always holds."""
+    return int(np.flatnonzero(~holds).max(initial=-1)) + 1
 
 
 def _argument(node: Any) -> sp.Expr:
@@ -121,23 +127,26 @@ class Wave:
 
     def ripple(self, tolerance: float) -> Ripple | None:
         """The correction, if this arm needs one. Chooses the grid and the harmonics to keep."""
-        phases = self._phases_at(self._points(_DEPTHS))
-        rates = np.nan_to_num(np.diff(phases, axis=0), nan=np.inf)
+        # An outward arm is continued inwards, for waves that are fast on a small scale.
+        depths = np.arange(-900.0 * self.arms.outward[0], 1000)
+        rates = np.nan_to_num(np.diff(self._phases_at(self._points(depths)), axis=0), nan=np.inf)
         fastest = np.abs(rates).max(axis=1)
-        if not fastest[100] > _FOLLOWED:
+        crowded, near = _from(fastest > _FOLLOWED), _from(fastest > _SLOWEST)
+        if crowded > fastest.size - 50:
             return None
         self._set_grid(8)
-        crowded = np.argmax(fastest > _FOLLOWED)
-        heights = self._log_heights(_DEPTHS[:200])
-        alive = ~(heights < np.nanmax(heights, initial=-np.inf) - 800)
-        if not alive[crowded:].any():
+        lowest = max(crowded - 60, 0)
+        heights = self._log_heights(depths[lowest : crowded + 120])
+        alive = lowest + np.flatnonzero(~(heights < np.nanmax(heights, initial=-np.inf) - 800))
+        if alive[-1] < crowded:
             return None
-        near = np.argmax(fastest > _SLOWEST)
-        self._choose_harmonics(near, rates[crowded], tolerance)
+        self._choose_harmonics(depths[near], rates[crowded], tolerance)
         slowest = np.abs(rates @ self._orders.T).min(axis=1, initial=np.inf)
-        first = max(near, np.argmax(slowest > _SLOWEST * self._bessel_margin()))
-        ends = ~(slowest < _UNFELT) | (np.arange(slowest.size) > np.flatnonzero(alive)[-1])
-        ripple = Ripple(self, _DEPTHS[first : max(np.argmax(ends), first) + 1])
+        first = max(near, _from(~(slowest <= _SLOWEST * self._bessel_margin())))
+        used = depths[first : max(min(_from(~(slowest < _UNFELT)), alive[-1]), first) + 1]
+        if not used.size or not np.all(self.mean(self._points(used)).mantissa > 0):
+            raise Inaccurate(np.inf, float(self.limit))
+        ripple = Ripple(self, used)
         self.error = max(self.error, ripple.error)
         return ripple
 
@@ -176,7 +185,7 @@ class Wave:
         self._orders = orders - count // 2
         self._weights = np.full(len(orders), 1 / len(orders))
 
-    def _choose_harmonics(self, depth: int, rates: Array, tolerance: float) -> None:
+    def _choose_harmonics(self, depth: float, rates: Array, tolerance: float) -> None:
         points, count = self._points(depth + np.array([0.0, 0.7, 3, 10])), 8
         while True:
             count *= 2 if (2 * count) ** len(self._phases) <= _MAX_ANGLES else 1
@@ -223,10 +232,10 @@ class Wave:
         x = points.anchor + points.distance.floats()[0]
         steps = np.abs(self._phases_at(Points(x * (1 + 1e-6))) - self._phases_at(Points(x))) * 1e6
         rate = steps.min(axis=1)
-        for index in np.flatnonzero(suspect & (rate < 1e12))[-1:]:
+        for index in np.flatnonzero(suspect & (rate < 1e12))[:40]:
             near = x[index] * (1 + np.linspace(0, 60, 4001) / rate[index])
             for at in near[self._evaluator(self._kernel, Points(near)).mantissa < 0][:1]:
-                raise Invalid(at, -1.0)
+                raise Invalid(mpmath.mpf(at), -1.0)
 
 
 class Calmed(Integrand):
@@ -237,9 +246,10 @@ class Calmed(Integrand):
         evaluator: Evaluator,
         kernel: sp.Expr,
         points: list[End],
+        effort: float,
         waves: list[tuple[Wave, Ripple]],
     ) -> None:
-        super().__init__(evaluator, kernel, points)
+        super().__init__(evaluator, kernel, points, effort)
         middles = self.arms.position(np.arange(self.arms.anchor.size), 1.0)
         self._waves = [
             (wave, (middles - ripple.start) * (ripple.end - middles) > 0) for wave, ripple in waves
