@@ -11,7 +11,8 @@ from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
-from scipy.stats.sampling import NumericalInversePolynomial
+from scipy import stats
+from scipy.stats.sampling import DiscreteGuideTable, NumericalInversePolynomial
 
 import derive
 
@@ -27,6 +28,24 @@ DENSITIES = [
     ("x*(1-x)^4", (0, 1), lambda x: x * (1 - x) ** 4, partial(RNG.beta, 2, 5)),
     ("(1+x^2/5)^-3", ("-oo", "oo"), lambda x: (1 + x * x / 5) ** -3, partial(RNG.standard_t, 5)),
     ("1.1+sin(5*x)", (0, 10), lambda x: 1.1 + math.sin(5 * x), None),
+]
+
+# The table or formula, its support and values, and the probabilities for SciPy's guide table.
+POISSON = "exp(-m)*m^k/k!"
+WEIGHTS = RNG.random(10_000)
+MASSES = [
+    ("loaded die", {1: 5, 2: 1, 3: 1, 4: 1, 5: 1, 6: 1}, None, {}, [5, 1, 1, 1, 1, 1]),
+    ("10,000 weights", dict(enumerate(WEIGHTS)), None, {}, WEIGHTS),
+    ("geometric", "p*(1-p)^k", (0, "oo"), {"p": 0.01}, 0.99 ** np.arange(4000)),
+    ("Poisson, mean 3.5", POISSON, (0, "oo"), {"m": 3.5}, stats.poisson.pmf(range(40), 3.5)),
+    (
+        "Poisson, mean 1e6",
+        POISSON,
+        (0, "oo"),
+        {"m": 1e6},
+        stats.poisson.pmf(range(992_000, 1_008_000), 1e6),
+    ),
+    ("zeta(2), which SciPy must cut at 1e6", "k^-2", (1, "oo"), {}, np.arange(1, 1e6) ** -2),
 ]
 
 
@@ -50,5 +69,15 @@ def densities() -> None:
         )
 
 
+def masses() -> None:
+    print(f"{'mass function':44}{'ns a draw':>10}{'DiscreteGuideTable':>20}")
+    for name, source, support, values, probabilities in MASSES:
+        ours = derive.from_pmf(source, support).sampler(values)
+        draws = seconds(ours.sample, COUNT, RNG)
+        peer = seconds(DiscreteGuideTable(probabilities, random_state=RNG).rvs, COUNT)
+        print(f"{name:44}{draws / COUNT * 1e9:10.1f}{peer / draws:20.1f}")
+
+
 if __name__ == "__main__":
     densities()
+    masses()

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from derive.sampler import Sampler
 
 DEEPEST = 1e-100  # the tail probability at which the integral of a moment ends
+REACH = 2**18  # terms either side of the median, which are summed for a moment
 
 
 def freeze(sampler: "Sampler") -> Any:
@@ -22,8 +23,13 @@ def freeze(sampler: "Sampler") -> Any:
             "to_scipy takes one distribution, and this sampler has arrays of parameter values. "
             "Make a sampler for each value.",
         )
+    if (outcomes := getattr(sampler, "outcomes", None)) is not None:
+        if outcomes.dtype.kind not in "if":
+            raise Error("unsupported", "SciPy's outcomes are numbers. Number the table's labels.")
+        return stats.rv_discrete(values=(outcomes, sampler.pdf(outcomes)), name="derived")()
     lower, upper = sampler.support
-    return _Continuous(sampler, a=lower, b=upper, name="derived")()
+    kind = _Discrete if sampler.discrete else _Continuous
+    return kind(sampler, a=lower, b=upper, name="derived")()
 
 
 class _Delegate:
@@ -83,7 +89,32 @@ class _Continuous(_Delegate, stats.rv_continuous):
         return self.sampler.logpdf(x)
 
 
-def _tail_moment(quantile: Any, order: int, centre: float, mass: float) -> float:
+class _Discrete(_Delegate, stats.rv_discrete):
+    def __new__(cls, sampler: "Sampler", **options: Any) -> Any:
+        return super().__new__(cls, **options)
+
+    def __getnewargs__(self) -> tuple["Sampler"]:
+        return (self.sampler,)
+
+    def _pmf(self, k: Array) -> Array:
+        return self.sampler.pdf(k)
+
+    def _logpmf(self, k: Array) -> Array:
+        return self.sampler.logpdf(k)
+
+    def _moment(self, order: int, centre: float) -> float:
+        """A sum near the median. Beyond it the steps of the quantile are too small to matter."""
+        s = self.sampler
+        median = s.ppf(0.5)
+        first, last = max(s.ppf(DEEPEST), median - REACH), min(s.isf(DEEPEST), median + REACH)
+        k = np.unique(np.arange(first, last + 1))
+        mass = np.where(k <= median, s.cdf(k) - s.cdf(k - 1), s.sf(k - 1) - s.sf(k))
+        below = _tail_moment(s.ppf, order, centre, s.cdf(first - 1), effort=20)
+        above = _tail_moment(s.isf, order, centre, s.sf(last), effort=20)
+        return below + float(mass @ (k - centre) ** order) + above
+
+
+def _tail_moment(quantile: Any, order: int, centre: float, mass: float, effort: int = 500) -> float:
     """The part of a moment that comes from the outermost `mass` of one tail."""
 
     def integrand(depth: Array) -> Array:
@@ -99,5 +130,7 @@ def _tail_moment(quantile: Any, order: int, centre: float, mass: float) -> float
     decay = math.log(abs(before / last)) if before and last and math.isfinite(last) else 0.0
     if last and decay < 1e-9:
         return math.copysign(math.inf, last)
-    body = integrate.cubature(integrand, [-math.log(mass)], [end], rtol=1e-11, max_subdivisions=500)
+    body = integrate.cubature(
+        integrand, [-math.log(mass)], [end], rtol=1e-11, max_subdivisions=effort
+    )
     return body.estimate.item() + (last and last / decay)

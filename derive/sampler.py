@@ -29,7 +29,7 @@ class Sampler:
         law: Law,
         *,
         tolerance: float,
-        normal: tuple[ArrayLike, ArrayLike] | None = None,
+        normal: tuple[Array | float, Array | float] | None = None,
         variable: str = "x",
     ) -> None:
         self.law = law

@@ -8,17 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samplers.law import Array
-from samplers.table import FAST, HALF, MANTISSA, Table
+from samplers.table import DEGREE, HALF, PARTS, ROOTS, SHIFT, Table
 
-DEGREE, PARTS = FAST.degree, FAST.parts
-ROOTS, ROW = np.uint64(FAST.roots), np.uint64(DEGREE + 1)
-SHIFT = np.uint64(MANTISSA - FAST.bits)
-FLOATS_IN_CELL = np.uint64(2 ** int(SHIFT))
-ONE = np.uint64(1)
+ONE, ROW, FLOATS_IN_CELL = np.uint64(1), np.uint64(DEGREE + 1), np.uint64(2**SHIFT)
 
 
 def look_up(table: Table, u: Array, from_above: bool, out: Array) -> NDArray[np.intp]:
-    """`Table.look_up`, for a table of the default layout."""
+    """The same as `table.look_up(u, from_above, out)`."""
     starts, missed = np.empty(u.size, np.uint32), np.empty(u.size, np.intp)
     return missed[: _look_up(table.rows.ravel(), *table.ends, u, from_above, out, starts, missed)]
 
@@ -27,8 +23,8 @@ def look_up(table: Table, u: Array, from_above: bool, out: Array) -> NDArray[np.
 def _place(u: float, from_above: bool) -> tuple[np.uint64, float]:
     """Where the row of u's cell starts, and t within that cell."""
     key = HALF - np.float64(min(u, 1 - u)).view(np.uint64)
-    row = (key >> SHIFT << ONE) + np.uint64((u > 0.5) != from_above)
-    return min(row, ROOTS) * ROW, np.int64(key & FLOATS_IN_CELL - ONE) / FLOATS_IN_CELL
+    row = (key >> np.uint64(SHIFT) << ONE) + np.uint64((u > 0.5) != from_above)
+    return min(row, np.uint64(ROOTS)) * ROW, np.int64(key & FLOATS_IN_CELL - ONE) / FLOATS_IN_CELL
 
 
 @numba.njit(inline="always")

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samplers.cells import LazyCells
-from samplers.law import Array, Law, quantile
+from samplers.law import Array, Law, Mask, quantile
 from samplers.table import Table, build_table
 from samplers.uniform import COMPILED_FROM, SMALLEST, Blocks, blocks, stream, uniforms
 
@@ -46,7 +46,7 @@ class Inversion:
 
     def direct(self, u: Array, from_above: bool) -> Array:
         """Ask the law, for the nearer tail. Gives the ends at 0 and 1, and NaN outside them."""
-        law, tail, upper = self.law, np.minimum(u, 1 - u), (u > 0.5) != from_above
+        law, (tail, upper) = self.law, self._tails(u, from_above)
         inside = tail > 0
         if u.size and inside.all():
             return np.clip(quantile(law, tail, upper), law.lower, law.upper)
@@ -64,6 +64,10 @@ class Inversion:
         if count < TABLE_FROM:
             return self.direct(uniforms(rng, shape), False)
         return self._tabulated(stream(rng, count), count, False, zero=SMALLEST).reshape(shape)
+
+    def _tails(self, u: Array, from_above: bool) -> tuple[Array, Mask]:
+        """The probability of the nearer tail, and whether that is the upper one."""
+        return np.minimum(u, 1 - u), (u > 0.5) != from_above
 
     def _draw_for_each(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         x = np.empty(shape)

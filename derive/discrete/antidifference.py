@@ -1,0 +1,86 @@
+"""A function T with T(k + 1) - T(k) = f(k), so that the sum of f telescopes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import sympy as sp
+from sympy.concrete.gosper import gosper_normal, gosper_term
+
+from derive.density import Density
+from derive.equality import compare
+from derive.region import Point
+from derive.symbolic.span import Stuck
+
+FACTORIALS = (sp.gamma, sp.factorial, sp.binomial, sp.RisingFactorial, sp.beta)
+_NOT_SMOOTH = (sp.Piecewise, sp.Abs, sp.Min, sp.Max, sp.sign, sp.floor, sp.ceiling, sp.Mod)
+
+
+@dataclass(frozen=True)
+class Antidifference:
+    expression: sp.Expr
+    proved: bool
+
+
+def antidifference(mass: Density, points: list[Point]) -> Antidifference:
+    """One that holds at the points, which give the variable too. Raises `Stuck` if none does."""
+    k, f = mass.variable, mass.formula
+    if not any(part.has(k) for part in f.atoms(*_NOT_SMOOTH)):
+        for candidate in _candidates(f, k):
+            rise = candidate.xreplace({k: k + 1}) - candidate
+            if compare(rise, f, points).equal:
+                return Antidifference(
+                    candidate, sp.expand(rise - f) == 0 or sp.cancel(rise - f) == 0
+                )
+    raise Stuck("none gave the partial sums")
+
+
+def _candidates(f: sp.Expr, k: sp.Symbol) -> Iterator[sp.Expr]:
+    constant, shape = f.as_independent(k, as_Add=False)
+    if any(part.has(k) for part in shape.atoms(*FACTORIALS)):
+        shape = sp.gammasimp(shape)
+    if any(part.has(k) for part in shape.atoms(*FACTORIALS)):
+        raise Stuck("sums of factorials have no closed inverse")
+    growing = sp.Mul(*(part for part in sp.Mul.make_args(shape) if part.as_base_exp()[1].has(k)))
+    rest = shape / growing
+    if growing != 1 and rest.is_polynomial(k) and rest.diff(k).has(k):
+        raise Stuck("a polynomial times an exponential has no closed inverse")
+    for rule in (_constant, _geometric, _difference, _logarithms, _gosper):
+        yield from (constant * found for found in rule(shape, k))
+
+
+def _constant(f: sp.Expr, k: sp.Symbol) -> Iterator[sp.Expr]:
+    """c = c (k + 1) - c k."""
+    if not f.has(k):
+        yield f * k
+
+
+def _geometric(f: sp.Expr, k: sp.Symbol) -> Iterator[sp.Expr]:
+    """If each term is r times the one before, T = f / (r - 1)."""
+    ratio = sp.powsimp(
+        sp.expand_power_exp(sp.expand(f.xreplace({k: k + 1}) / f, multinomial=False))
+    )
+    if not ratio.has(k) and ratio != 1:
+        yield f / (ratio - 1)
+
+
+def _difference(f: sp.Expr, k: sp.Symbol) -> Iterator[sp.Expr]:
+    """If f is written as a - b, then T is b or -a."""
+    for written in dict.fromkeys((f, sp.expand_mul(f, deep=False))):
+        terms = sp.Add.make_args(written)
+        if taken := -sp.Add(*(term for term in terms if term.could_extract_minus_sign())):
+            yield from (taken, -sp.powsimp(written + taken))
+
+
+def _logarithms(f: sp.Expr, k: sp.Symbol) -> Iterator[sp.Expr]:
+    """log r(k) = log P(k + 1) - log P(k), if the product of the rational r telescopes to P."""
+    if isinstance(f, sp.log) and f.args[0].is_rational_function(k):
+        top, bottom = sp.fraction(sp.cancel(f.args[0]))
+        top, bottom, above = gosper_normal(top, bottom, k, polys=False)
+        *_, below = gosper_normal(bottom, top, k, polys=False)
+        yield sp.log(sp.cancel(above / below))
+
+
+def _gosper(f: sp.Expr, k: sp.Symbol) -> Iterator[sp.Expr]:
+    """Gosper's algorithm, for terms whose ratio is a rational function."""
+    if (ratio := gosper_term(f, k)) is not None:
+        yield sp.powsimp(sp.factor(ratio) * f)

@@ -1,0 +1,143 @@
+"""The samplers of a mass function: on the integers, and on the outcomes of a table."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from derive.arguments import Shape, read_points
+from derive.errors import Error
+from derive.sampler import Sampler
+from samplers.guide import GuidedInversion
+from samplers.integers import Ceiling
+from samplers.inversion import Inversion
+from samplers.law import Array, Law
+from samplers.uniform import blocks
+
+if TYPE_CHECKING:
+    from derive.verification import Verification
+
+_INT64 = 2.0**63
+_RARE = 1e-7  # if a larger mass lies beyond int64, draws are floats
+
+
+class MassSampler(Sampler):
+    """A distribution on the integers. `ppf(p)` is the least k with `cdf(k) >= p`, as a float."""
+
+    discrete = True
+    outcomes: np.ndarray | None = None
+
+    def __init__(self, law: Law, *, tolerance: float, variable: str = "k") -> None:
+        super().__init__(law, tolerance=tolerance, variable=variable)
+        self._inversion = GuidedInversion(law, tolerance)
+        # A closed form is drawn as a real number and rounded up, which is quick however wide it is.
+        self._source = (
+            Inversion(law.law, tolerance) if isinstance(law, Ceiling) else self._inversion
+        )
+
+    def pmf(self, k: ArrayLike) -> Any:
+        """The probability of exactly `k`."""
+        return self.pdf(k)
+
+    def logpmf(self, k: ArrayLike) -> Any:
+        """The logarithm of the probability of exactly `k`."""
+        return self.logpdf(k)
+
+    @cached_property
+    def _fits_int64(self) -> bool:
+        return bool(np.all(self.cdf(-_INT64) + self.sf(_INT64) < _RARE))
+
+    def _draw(self, rng: np.random.Generator, shape: Shape) -> np.ndarray:
+        draws = self._source.draw(rng, shape)
+        flat, lower = draws.reshape(-1), self.law.lower
+        if self.shape:
+            np.maximum(draws, lower, out=draws)
+        whole = flat.view(np.int64) if self._fits_int64 else flat  # in place, to spare memory
+        for block in blocks(flat.size):
+            rounded = np.ceil(flat[block])
+            if not self.shape and rounded.min() < lower:
+                rounded = np.maximum(rounded, lower)
+            try:
+                with np.errstate(invalid="raise"):
+                    whole[block] = rounded
+            except FloatingPointError:
+                raise Error(
+                    "limit",
+                    f"A draw of {np.abs(rounded).max():.3g} is too large for a 64-bit integer. "
+                    "For draws as floats, use ppf(rng.random(size)).",
+                ) from None
+        return whole.reshape(shape)
+
+    def _ranks(self, draws: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Spread evenly over each outcome's interval, the ranks of right draws are uniform."""
+        least, most = super()._ranks(draws, rng)
+        narrow = np.abs(draws) * self.tolerance < 0.5  # the bounds are those of one outcome
+        spread = least + rng.random(draws.shape) * (most - least)
+        return np.where(narrow, spread, least), np.where(narrow, spread, most)
+
+
+class TableSampler(MassSampler):
+    """A distribution on `outcomes`: increasing numbers, or labels. Its law is on their places."""
+
+    outcomes: np.ndarray
+
+    def __init__(self, law: Law, outcomes: np.ndarray, *, tolerance: float, variable: str) -> None:
+        super().__init__(law, tolerance=tolerance, variable=variable)
+        self.outcomes = outcomes
+        self.numeric = outcomes.dtype.kind in "if"
+        self._places = MassSampler(law, tolerance=tolerance)
+
+    @property
+    def support(self) -> tuple[Any, Any]:
+        return self.outcomes[0], self.outcomes[-1]
+
+    def cdf(self, x: Any) -> Any:
+        return self._places.cdf(self._place(x))
+
+    def sf(self, x: Any) -> Any:
+        return self._places.sf(self._place(x))
+
+    def logpdf(self, x: Any) -> Any:
+        return self._places.logpdf(self._place(x))
+
+    def verify(self, size: Any = 1_000_000, rng: Any = 0) -> "Verification":
+        return self._places.verify(size, rng)
+
+    def __repr__(self) -> str:
+        return f"<Sampler of {self.variable}, from a table of {self.outcomes.size} outcomes>"
+
+    def _draw(self, rng: np.random.Generator, shape: Shape) -> np.ndarray:
+        places = self._places._draw(rng, shape).reshape(-1)
+        in_place = self.numeric and self.outcomes.itemsize == places.itemsize
+        draws = (
+            places.view(self.outcomes.dtype)
+            if in_place
+            else np.empty_like(places, self.outcomes.dtype)
+        )
+        for block in blocks(places.size):
+            draws[block] = self.outcomes.take(places[block], mode="clip")
+        return draws.reshape(shape)
+
+    def _invert(self, u: ArrayLike, from_above: bool) -> Any:
+        places = self._places._invert(u, from_above)
+        found = self.outcomes[np.nan_to_num(places).astype(np.intp)]
+        if self.numeric:
+            return np.where(np.isnan(places), np.nan, found)[()]
+        if np.isnan(places).any():
+            raise Error("parameter", "A probability must lie between 0 and 1.")
+        return found
+
+    def _place(self, x: Any) -> Array:
+        """Where outcomes stand in the table. A number between two of them is halfway."""
+        if self.numeric:
+            x = read_points(x, ())
+            after, before = (np.searchsorted(self.outcomes, x, side) for side in ("right", "left"))
+            return np.where(np.isnan(x), np.nan, (after + before - 1) / 2)
+        places = {outcome: place for place, outcome in enumerate(self.outcomes.tolist())}
+        try:
+            if isinstance(x, list | np.ndarray):
+                return np.vectorize(places.__getitem__, otypes=[float])(np.array(x, object))
+            return np.array(places[x], float)
+        except (KeyError, TypeError) as unknown:
+            raise Error("parameter", f"The table has no outcome {unknown}.") from None

@@ -1,0 +1,117 @@
+"""The law of a mass function at given values, by summing it."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import sympy as sp
+
+from derive.arithmetic.floats import EPSILON, evaluate
+from derive.density import Density, Values
+from derive.discrete.periods import classes
+from derive.discrete.survey import Plan, survey
+from derive.discrete.terms import Terms
+from derive.errors import Error
+from derive.numeric import numeric_law
+from derive.region import Point
+from samplers.law import Array
+from samplers.series import MARGIN, Series, Stretch
+
+_SHARE = 0.2  # of the tolerance, for each term
+
+
+@dataclass(frozen=True)
+class LogWeight:
+    """The logarithm of any term, less `shift`."""
+
+    parts: list[Terms]
+    shift: float
+    allowed: float
+
+    @np.errstate(all="ignore")
+    def __call__(self, k: Array) -> Array:
+        logs = np.full(k.shape, -np.inf)
+        for terms in self.parts:
+            own = k % terms.step == terms.offset
+            j, back = np.unique((k[own] - terms.offset) / terms.step, return_inverse=True)
+            logs[own] = terms.logs(j, self.shift, self.allowed)[back]
+        return logs
+
+
+def whole_ends(mass: Density, values: Values | Point) -> tuple[Array, Array]:
+    """The ends of the support, which must be whole numbers or infinite, and in order."""
+    lower, upper = (evaluate(end, values) for end in (mass.lower, mass.upper))
+    for written, end in ((mass.lower, lower), (mass.upper, upper)):
+        if np.any(broken := np.floor(end) != end):
+            shown = (
+                f"{written} = " * bool(written.free_symbols) + f"{np.extract(broken, end)[0]:.15g}"
+            )
+            raise Error("parameter", f"The end {shown} of the support must be a whole number.")
+    if np.any((lower > upper) | (lower == np.inf) | (upper == -np.inf)):
+        raise Error(
+            "empty-support",
+            f"There is no integer from {mass.lower} to {mass.upper}. Give the lower end first.",
+        )
+    return lower, upper
+
+
+@np.errstate(all="ignore")
+def summed(mass: Density, values: Point, tolerance: float) -> Series:
+    first, last = map(float, whole_ends(mass, values))
+    whole = Terms(mass.formula, mass.variable, values, first, last)
+    parts = classes(whole)
+    plans = [survey(terms) for terms in parts]
+    peak = max((plan.peak for plan in plans), default=-math.inf)
+    if peak == -math.inf:
+        raise Error("zero", "The formula is zero all over its support, so it has no mass.")
+    shift, allowed = float(np.rint(peak)) if math.isfinite(peak) else 0.0, _SHARE * tolerance
+    outcomes, logs, stretches = [], [], []
+    for terms, plan in zip(parts, plans, strict=True):
+        outcomes.append(terms.step * plan.listed + terms.offset)
+        logs.append(terms.logs(plan.listed, shift, allowed, plan.breaks))
+        stretches += _stretches(terms, plan, shift, tolerance)
+    k, order = np.unique(np.concatenate(outcomes), return_index=True)
+    weights = np.exp(np.concatenate(logs)[order])
+    for pole in k[np.isinf(weights)][:1]:
+        raise whole.refusal("diverges", "is infinite", pole)
+    error = max([_measured(parts, plans, logs, shift), *(s.law.error for s in stretches)])
+    law = Series(
+        k, weights, (first, last), stretches, LogWeight(parts, shift, allowed), error, shift
+    )
+    if not 0 < law.total < math.inf or not error <= tolerance:
+        raise Error(
+            "accuracy",
+            f"The terms cannot be summed to the tolerance of {tolerance:g}: the error is "
+            f"{error:.1e}. Pass a larger tolerance, or rescale {mass.variable}.",
+        )
+    return law
+
+
+def _stretches(terms: Terms, plan: Plan, shift: float, tolerance: float) -> list[Stretch]:
+    found = []
+    for first, last in plan.stretches:
+        ends = max(first - MARGIN, terms.first), min(last + MARGIN, terms.last)
+        lower, upper = (sp.S(end) if math.isinf(end) else sp.Integer(int(end)) for end in ends)
+        smooth = Density(terms.in_gammas, terms.variable, lower, upper)
+        try:
+            law = numeric_law(smooth, {s: np.array(v) for s, v in terms.values.items()}, tolerance)
+        except Error as error:
+            if error.cause == "diverges" and math.isinf(last - first):
+                end = last if math.isinf(last) else first
+                raise terms.refusal("diverges", "has a sum that diverges", end) from None
+            raise
+        # From one term, since the logarithm of the whole integral may be too large to be precise.
+        middle = np.rint(np.clip(law.ppf(np.array([0.3])), -1e300, 1e300))
+        weight = math.exp(terms.exact(middle[0], shift) - law.logpdf(middle)[0])
+        found.append(Stretch(law, weight, first, last, terms.step, terms.offset))
+    return found
+
+
+def _measured(parts: list[Terms], plans: list[Plan], logs: list[Array], shift: float) -> float:
+    """The largest error among a spread of the terms that matter most, against high precision."""
+    errors = [EPSILON]
+    for terms, plan, found in zip(parts, plans, logs, strict=True):
+        large = np.flatnonzero(found > -30)
+        for row in large[:: large.size // 8 + 1]:
+            errors.append(abs(found[row] - terms.exact(plan.listed[row], shift)))
+    return float(max(errors))
