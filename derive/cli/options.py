@@ -8,7 +8,7 @@ import click
 from click import option
 
 import derive
-from derive.cli.parsing import read_settings, read_support, read_table, through
+from derive.cli.parsing import read_one, read_settings, read_support, read_table, through
 
 if TYPE_CHECKING:
     from derive.derivation import Derivation
@@ -31,7 +31,9 @@ values = option(
     help="The value of a parameter. Repeat it for each.",
 )
 _DERIVING = [
-    click.argument("formula"),
+    click.argument(
+        "formula", nargs=-1, required=True, metavar="FORMULA", callback=through(read_one)
+    ),
     option(
         "--from",
         "start",

@@ -49,7 +49,7 @@ class Command(click.Command):
             if word == "--":
                 arguments += words
             elif word == "--support":
-                given = takewhile(lambda w: not w.startswith("--"), islice(words, bounds))
+                given = takewhile(lambda w: w[:2] != "--" and w != "-o", islice(words, bounds))
                 options += [word, _GLUE.join(given)]
             elif word in valued:
                 options += [word, *(list(islice(words, 1)) or ctx.fail(f"{word} needs a value."))]
@@ -62,6 +62,12 @@ class Command(click.Command):
 
 def complain(error: Error) -> None:
     click.echo(f"derive: error: {error}", err=True)
+
+
+def read_one(words: Sequence[str]) -> str:
+    if len(words) > 1:
+        raise click.BadParameter(f"{' '.join(words)!r} came as several words. Put it in quotes.")
+    return words[0]
 
 
 def read_support(given: Sequence[str]) -> tuple[str, ...] | dict[str, Any] | None:

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from derive.figures.style import DRAWN, DRAWS, EXACT, GUIDE, PALE, SEED, label, letter
 from derive.figures.window import BINS, Window, window
 from derive.sampler import Sampler
+from samplers.law import Array
 
 _BANDS = 10
 _MARGIN = 0.2  # the share of the inversion picture that each of its histograms takes
@@ -16,7 +17,7 @@ _MARGIN = 0.2  # the share of the inversion picture that each of its histograms 
 
 def histogram(sampler: Sampler, ax: Axes) -> None:
     view = _window(sampler)
-    edges, curve = view.grid(BINS), view.grid(20 * BINS)
+    edges, curve = view.grid(BINS), _curve(sampler, view)
     counts, _ = np.histogram(view.shown(sampler.sample(DRAWS, SEED)), edges)
     heights, density = counts / DRAWS / np.diff(edges), sampler.pdf(view.original(curve))
     ax.stairs(heights, edges, fill=True, color=PALE, label=f"{DRAWS:,} draws")
@@ -35,7 +36,7 @@ def inversion(sampler: Sampler, ax: Axes) -> None:
     cuts = np.linspace(0, 1, _BANDS + 1)
     images = np.clip(view.shown(sampler.ppf(cuts)), view.start, view.end)
     u = np.random.default_rng(SEED).random(DRAWS)
-    edges, curve = view.grid(BINS), np.union1d(view.grid(10 * BINS), images)
+    edges, curve = view.grid(BINS), np.union1d(_curve(sampler, view), images)
     below = sampler.cdf(view.original(curve))
     counts, _ = np.histogram(view.shown(sampler.ppf(u)), edges)
     heights = 0.9 * _MARGIN * counts / max(counts.max(), 1) - _MARGIN
@@ -91,6 +92,12 @@ def error(sampler: Sampler, ax: Axes) -> None:
     ax.axhline(sampler.tolerance, color=GUIDE, linestyle="--", linewidth=1, label="tolerance")
     ax.set(xlim=(p[0], 1), ylim=(least / 2, max(ax.get_ylim()[1], 300 * sampler.tolerance)))
     label(ax, "Round-trip error in both tails", "tail probability", "relative error")
+
+
+def _curve(sampler: Sampler, view: Window) -> Array:
+    """Evenly spaced points, and quantiles so that no narrow peak falls between them."""
+    quantiles = view.shown(sampler.ppf(np.linspace(0.002, 0.998, 10 * BINS)))
+    return np.union1d(view.grid(10 * BINS), np.clip(quantiles, view.start, view.end))
 
 
 def _window(sampler: Sampler) -> Window:

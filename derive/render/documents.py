@@ -83,7 +83,8 @@ def _text_step(number: int, step: "Step", width: int, unicode: bool) -> Iterator
     ending = [last + mark] if len(last + mark) <= width else [last, *fill(mark[2:], *[_INDENT] * 2)]
     yield [*heading, *ending, *fill(step.reason, *[" ! " if step.notice else _INDENT] * 2)]
     for short, run in groupby(map(displayed, step.equations), lambda lines: len(lines) == 1):
-        yield from [[line for (line,) in run]] if short else run
+        blocks = list(run)
+        yield from [[line for (line,) in blocks]] if short else blocks
     if step.listing:
         yield [line for code in listing(step.listing) for line in fill(code, _MATHS, _MATHS * 2)]
 

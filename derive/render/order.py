@@ -135,7 +135,10 @@ def _negative(term: sp.Expr) -> bool:
 
 
 def _alphabetical(expr: sp.Expr) -> tuple:
-    return sorted(s.name for s in expr.free_symbols), expr.sort_key()
+    """By the names in it, then by its numbers, so that a mixture runs in order of its centres."""
+    numbers = expr.as_coeff_Mul()[1].atoms(sp.Rational)
+    names = sorted(s.name for s in expr.free_symbols)
+    return names, sorted(map(abs, numbers), reverse=True), expr.sort_key()
 
 
 def _start(term: sp.Expr) -> float:

@@ -15,6 +15,7 @@ _RAISED = dict(zip("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻", strict=True)
 _LOWERED = dict(zip("0123456789-", "₀₁₂₃₄₅₆₇₈₉₋", strict=True))
 _PENALTIES = {",  ": -1, " and ": 1, " or ": 1, " + ": 2, " - ": 2, " ± ": 2, ", ": 2, "/": 3}
 _PENALTIES |= {" ": 4, "·": 4} | dict.fromkeys([" = ", " < ", " > ", " ≤ ", " ≥ ", " ≠ "], 0)
+_TALLEST = 24  # lines; a taller formula is easier to read with slashes and carets
 
 
 def draw(expr: sp.Basic, room: int) -> list[str]:
@@ -22,8 +23,14 @@ def draw(expr: sp.Basic, room: int) -> list[str]:
     row = _Terminal(room - RELIEF).write(expr)
     if width(row) > room and isinstance(expr, sp.Tuple):
         return [line for part in expr for line in ("", *draw(part, room))][1:]
+    if beside(row).height > _TALLEST and not expr.has(sp.Piecewise):
+        row = _OneLine(room - RELIEF).write(expr)
     equals = next((i for i, box in enumerate(row) if box.penalty == 0), 0)
-    hang = width(row[:equals]) if width(row[:equals]) < room // 4 else 1
+    hang = width(row[:equals])
+    if hang < room // 4:  # a short left side is never left on a line of its own
+        row = (*row[:equals], replace(row[equals], penalty=100), *row[equals + 1 :])
+    else:
+        hang = 1
     return [line.rstrip() for line in wrap(row, room, hang).lines]
 
 

@@ -167,6 +167,8 @@ def test_check_takes_bare_formulas():
         ("sample --from pmf '1: 2, 1: 3'", "twice"),
         ("sample --from pmf '1: 2, 3'", "OUTCOME: WEIGHT"),
         ("sample --from joint x*y", "--support x 0 1"),
+        ("x^2 + 1 --support 0 1", "in quotes"),
+        ("x --support 0 -o x.txt", "two bounds"),
         ("smaple x", "Did you mean sample"),
         ("x --suport 0 1", "--support"),
         ("code x --support 0 1 --lang cobol", "cobol"),

@@ -72,6 +72,11 @@ def test_a_long_chain_breaks_at_its_equals_signs():
     assert draw(chain, 26) == ["F(x) = ax + bx² + kx³", "     = x (a + bx + kx²)"]
 
 
+def test_a_long_sum_begins_beside_its_name_and_runs_in_order():
+    total = sum((x - centre) ** 2 for centre in (3, 1, 2))
+    assert draw(sp.Eq(F(x), total), 28) == ["F(x) = (x - 1)² + (x - 2)²", "         + (x - 3)²"]
+
+
 def test_a_formula_in_a_sentence_takes_one_line():
     assert one_line(sp.Eq(t, sp.exp(-lam * x**2 / 2))) == "t = e^(-λx²/2)"
 
