@@ -1,0 +1,135 @@
+"""From the given function to its derivation: a closed form if there is one, else numbers."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import sympy as sp
+
+from derive.continuous import derive_density
+from derive.derivation import Derivation
+from derive.errors import Error
+from derive.explain import inverse, numeric
+from derive.explain.names import Names
+from derive.lifetime.cdf import CdfInverter
+from derive.lifetime.closed import solve_given
+from derive.lifetime.given import Given, plausible
+from derive.lifetime.hazard import HazardInverter
+from derive.lifetime.recipe import LifetimeRecipe, MixedForms
+from derive.lifetime.steps import Narrator
+from derive.options import Options, attempt, refuse_if_forced
+from derive.region import Point, Region
+from derive.stable.measure import measured_error
+from derive.steps import Step
+from derive.symbolic.cases import Cases
+
+_TRIAL_POINTS = 3
+
+
+def derive_lifetime(given: Given, options: Options) -> Derivation:
+    """The derivation in the package's own symbols."""
+    inverter = HazardInverter(given) if given.kind == "hazard" else CdfInverter(given)
+    recipe = LifetimeRecipe(inverter.density, options.tolerance, given=given, inverter=inverter)
+    point, law = _trial(recipe)
+    if not given.parameters:
+        recipe = replace(recipe, fixed=law)
+    work = _Work(recipe, options, Narrator(given, Names(given.variable, given.parameters)), law)
+    found = attempt(options, work.symbolic, "The rules for closed forms")
+    if isinstance(found, str):
+        return work.numeric(recipe, [*work.narrator.numeric(law, point)], found)
+    return found
+
+
+def _trial(recipe: LifetimeRecipe) -> tuple[Point, Any]:
+    """The numeric law at ordinary values, or None if it fell short. Raises if none are valid."""
+    given = recipe.given
+    region = Region.of(given.parameters, given.assumed)
+    likely = plausible(given, region, given.kind)
+    refusals = []
+    for point in (likely if likely.size else region).points(_TRIAL_POINTS, share=0.3):
+        try:
+            return point, recipe.inverter.law(point, recipe.tolerance)
+        except Error as refusal:
+            if refusal.cause in ("accuracy", "limit"):
+                return point, None
+            refusals.append(refusal)
+    if not refusals:
+        raise Error("parameter", "No values were found that meet the conditions. Check them.")
+    if not given.parameters or "did you mean" in str(refusals[0]):
+        raise refusals[0]
+    raise Error(
+        refusals[0].cause,
+        f"{refusals[0]} No other values that were tried fit either. State a narrow range in "
+        "`assume`, and write parameters that are tied, such as weights, in terms of the others.",
+    )
+
+
+@dataclass(frozen=True)
+class _Work:
+    recipe: LifetimeRecipe
+    options: Options
+    narrator: Narrator
+    trial: Any  # the numeric law at ordinary values, or None
+
+    def symbolic(self) -> Derivation:
+        given, names = self.recipe.given, self.narrator.names
+        solved = solve_given(given, names.u)
+        solutions: list[Any] = [case.solution for case in solved.cases]
+        recipe = replace(
+            self.recipe,
+            density=replace(self.recipe.density, formula=solved.joined([s.pdf for s in solutions])),
+            found=solved.conditions,
+            smooth=not any(solution.atoms for solution in solutions),
+        )
+        steps = [*self.narrator.closed(solved)]
+        others = [inverse.other_case(case, names) for case in solved.cases[-2::-1]]
+        if solved.quantile is None:
+            why = "The CDF has a closed form, but no rule solves it."
+            refuse_if_forced(self.options, why)
+            return self.numeric(recipe, [*steps, *others], why, solved)
+        forms = MixedForms(solved, names.v, (*given.assumed, *solved.conditions))
+        recipe = replace(recipe, forms=forms)
+        if self.options.method == "box-muller":
+            return self._box_muller(recipe, steps, solved)
+        error = measured_error(forms)
+        steps += [
+            *inverse.inversion(solved.main, names),
+            inverse.sampler(solved.main, names),
+            *others,
+            inverse.computed_form(forms.quantile, error, recipe.tolerance, names),
+        ]
+        return self._derivation(recipe, steps, solved)
+
+    def numeric(
+        self, recipe: LifetimeRecipe, steps: list[Step], why: str, solved: Cases | None = None
+    ) -> Derivation:
+        law = self.trial if recipe.parameters else recipe.numeric({})
+        turn = numeric.fall_back(why, recipe.density, True, self.narrator.names)
+        return self._derivation(recipe, [*steps, turn, self.narrator.numeric_sampler(law)], solved)
+
+    def _box_muller(self, recipe: LifetimeRecipe, steps: list[Step], solved: Cases) -> Derivation:
+        """Box-Muller is a fact about the density, so this one method goes on from there."""
+        if not recipe.smooth:
+            refuse_if_forced(self.options, "A normal distribution has no atoms.")
+        normal: Any = derive_density(replace(recipe.density, assumed=recipe.assumed), self.options)
+        recipe = replace(recipe, normal=normal.recipe.normal)
+        return self._derivation(recipe, [*steps, *normal.steps], solved)
+
+    def _derivation(
+        self, recipe: LifetimeRecipe, steps: list[Step], solved: Cases | None
+    ) -> Derivation:
+        given = recipe.given
+        cdf = solved.cdf if solved else recipe.inverter.cdf
+        return Derivation(
+            kind="density",
+            method="box-muller" if recipe.normal else "inverse" if recipe.forms else "numeric",
+            variable=given.variable,
+            support=(given.lower, given.upper),
+            u=self.narrator.names.u,
+            parameters=given.parameters,
+            conditions=(*given.assumed, *recipe.found),
+            pdf=recipe.density.formula,
+            cdf=None if cdf.has(sp.Integral) else cdf,
+            quantile=solved.quantile if solved else None,
+            steps=(self.narrator.statement(), *steps),
+            recipe=recipe,
+        )

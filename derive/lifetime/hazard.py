@@ -1,0 +1,135 @@
+"""The numeric law of a hazard h. Its integral H is tabulated, and H(x) = -log(1 - u) is solved.
+
+Up to a horizon, h is a density of some mass M, and H is M times that density's CDF. The horizon
+lies where exp(-H) has left the range of floats, so no tail is cut.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from derive.density import Density
+from derive.errors import Error
+from derive.lifetime.faults import refusal, reworded, shown
+from derive.lifetime.given import Given
+from derive.numeric import Inverter, NumericLaw, bounded_log
+from derive.numeric.refusals import checked_ends
+from derive.region import Point
+from samplers.law import Array, Mask
+
+_ENOUGH = 750  # exp(-750) rounds to 0
+_TOO_MUCH = 1e4  # a larger mass would cost the lower tail its range, and H its last digits
+_STEPS = np.exp2(np.arange(-1000, 1023.9, 0.125))
+_FINEST = 1e-13
+_ROUNDS = 40
+
+
+@dataclass(frozen=True)
+class HazardLaw:
+    rate: NumericLaw  # of the hazard as a density, up to the horizon
+    lower: Array
+    upper: Array
+    shape: tuple[int, ...] = ()
+    log_mass: float = 0.0
+
+    @property
+    def error(self) -> float:
+        return self.rate.error
+
+    @np.errstate(all="ignore")
+    def quantile(self, tail: Array, upper: Mask | bool) -> Array:
+        share = -np.where(upper, np.log(tail), np.log1p(-tail)) / np.exp(self.rate.log_mass)
+        x = self.rate.quantile(np.minimum(share, 1 - share).clip(5e-324), share > 0.5)
+        return np.where(share < 1, x, self.upper)
+
+    def ppf(self, p: Array) -> Array:
+        return self.quantile(p, False)
+
+    def isf(self, q: Array) -> Array:
+        return self.quantile(q, True)
+
+    def cdf(self, x: Array) -> Array:
+        return -np.expm1(-self._cumulative(x))
+
+    @np.errstate(under="ignore")
+    def sf(self, x: Array) -> Array:
+        return np.exp(-self._cumulative(x))
+
+    def logpdf(self, x: Array) -> Array:
+        logs = self.rate.logpdf(np.minimum(x, self.rate.upper)) + self.rate.log_mass
+        with np.errstate(invalid="ignore"):
+            return np.where(x < self.rate.upper, logs - self._cumulative(x), -np.inf)
+
+    def _cumulative(self, x: Array) -> Array:
+        inside = np.exp(self.rate.log_mass) * self.rate.cdf(np.minimum(x, self.rate.upper))
+        return np.where(x < self.upper, inside, np.inf)
+
+
+class HazardInverter:
+    def __init__(self, given: Given) -> None:
+        self.given, x = given, given.variable
+        before = sp.Dummy(x.name, real=True)
+        cumulative = sp.Integral(given.formula.xreplace({x: before}), (before, given.lower, x))
+        self.cdf = 1 - sp.exp(-cumulative)
+        self.density = Density(given.formula * sp.exp(-cumulative), x, given.lower, given.upper)
+
+    def law(self, point: Point, tolerance: float) -> HazardLaw:
+        lower, upper = map(float, checked_ends(self.given, point))
+        self._require_infinite_integral(point)
+        # The upper tail magnifies an error in H by H itself.
+        finer = min(tolerance, max(tolerance / _ENOUGH, _FINEST))
+        horizons = _horizons(lower, upper)
+        index = self._guess(horizons, point)
+        try:
+            rate = self._up_to(horizons[index], point, finer)
+            for attempt in range(_ROUNDS):
+                if rate.log_mass > math.log(_TOO_MUCH):
+                    share = max(2 * _ENOUGH * math.exp(-rate.log_mass), 1e-300)
+                    rate = self._up_to(float(rate.ppf(np.array(share))), point, finer)
+                elif rate.log_mass < math.log(_ENOUGH) and index < len(horizons) - 1:
+                    index = min(index + 2**attempt, len(horizons) - 1)
+                    rate = self._up_to(horizons[index], point, finer)
+                else:
+                    return HazardLaw(rate, np.array(lower), np.array(upper))
+        except Error as error:
+            raise reworded(error, "The hazard") from None
+        raise refusal("accuracy", self.given, point, "grows too abruptly to be integrated")
+
+    def _require_infinite_integral(self, point: Point) -> None:
+        given = self.given
+        try:
+            whole = Inverter(given).law(point, 1e-8)
+        except Error as error:
+            # Divergence is wanted. Any before the upper end shows on the way to the horizon.
+            if error.cause in ("diverges", "accuracy", "limit"):
+                return
+            raise reworded(error, "The hazard") from None
+        total = sp.exp(sp.Float(whole.log_mass))
+        fault = f"has the finite integral {shown(total._to_mpmath(53))}"
+        advice = (
+            f"So a probability of {shown(sp.exp(-total)._to_mpmath(53))} is left as {given.variable}"
+            f" -> {shown(float(whole.upper))}. Extend the support or, to make that an atom at a"
+            " finite end, use from_sf."
+        )
+        raise refusal("diverges", given, point, fault, advice)
+
+    @np.errstate(all="ignore")
+    def _guess(self, horizons: Array, point: Point) -> int:
+        """The first horizon that is far enough, by a crude sum."""
+        logs = bounded_log(self.given.formula, {**point, self.given.variable: horizons})[0]
+        terms = np.fmax(logs[1:], -np.inf) + np.log(np.diff(horizons))
+        sums = np.logaddexp.accumulate(terms)
+        return min(int(np.searchsorted(sums, math.log(1.5 * _ENOUGH))) + 1, len(horizons) - 1)
+
+    def _up_to(self, horizon: float, point: Point, tolerance: float) -> Any:
+        return Inverter(replace(self.given, upper=sp.Rational(horizon))).law(point, tolerance)
+
+
+@np.errstate(over="ignore")
+def _horizons(lower: float, upper: float) -> Array:
+    """Floats inside the support that close in on each end, and on zero."""
+    x = np.unique([lower + _STEPS, upper - _STEPS, _STEPS, -_STEPS])
+    return x[(lower < x) & (x < upper)]

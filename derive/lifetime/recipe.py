@@ -1,0 +1,90 @@
+"""How a derivation from a CDF, a survival function or a hazard turns values into a sampler."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from derive.arithmetic.program import Program
+from derive.density import Values
+from derive.errors import Error
+from derive.lifetime.cdf import CdfInverter
+from derive.lifetime.given import Given
+from derive.lifetime.hazard import HazardInverter
+from derive.recipe import DensityRecipe
+from derive.stable.forms import Forms
+from derive.values import first_broken, shape_of
+from samplers.collection import Collection
+from samplers.law import Law
+
+
+class MixedForms(Forms):
+    """Forms whose support takes in the atoms, which may lie apart from the continuous part."""
+
+    @cached_property
+    def ends(self) -> tuple[sp.Expr, sp.Expr]:
+        hulls = []
+        for case in self.solved.cases:
+            solution: Any = case.solution
+            places = [solution.pieces[0].lower, solution.pieces[-1].upper]
+            places += [atom.place for atom in solution.atoms]
+            hulls.append(sorted(places, key=solution.witness.value))
+        return self.solved.joined([h[0] for h in hulls]), self.solved.joined([h[-1] for h in hulls])
+
+    @cached_property
+    def logpdf(self) -> Program:
+        inner, smooth = Forms.logpdf.func(self), Forms.ends.func(self)
+        if smooth == self.ends:
+            return inner
+        outside = (-sp.oo, self.x < smooth[0]), (-sp.oo, self.x > smooth[1])
+        return Program(inner.lines, sp.Piecewise(*outside, (inner.result, True), evaluate=False))
+
+
+@dataclass(frozen=True)
+class LifetimeRecipe(DensityRecipe):
+    """`density` is that of the continuous part. If `smooth`, it is all there is under `found`."""
+
+    given: Given = field(kw_only=True)
+    inverter: CdfInverter | HazardInverter = field(kw_only=True)
+    smooth: bool = False
+
+    @property
+    def parameters(self) -> tuple[sp.Symbol, ...]:
+        return self.given.parameters
+
+    @property
+    def assumed(self) -> tuple[sp.Basic, ...]:
+        return self.given.assumed
+
+    @property
+    def definition(self) -> tuple[str, sp.Expr]:
+        return {"CDF": "CDF", "hazard": "Hazard"}.get(
+            self.given.kind, "Survival"
+        ), self.given.formula
+
+    def numeric(self, values: Values) -> Law:
+        if self.fixed is not None:
+            return self.fixed
+        broken = first_broken(self.found, values)
+        if self.smooth and not broken:
+            with suppress(Error):
+                law: Any = super().numeric(values)
+                if np.all(abs(law.log_mass) <= 10 * self.tolerance):
+                    return law
+        try:
+            return self._from_given(values)
+        except Error as error:
+            if broken and error.cause != "accuracy":
+                raise Error(error.cause, f"{broken} {error}") from None
+            raise
+
+    def _from_given(self, values: Values) -> Any:
+        shape = shape_of(values)
+        columns = np.array([np.broadcast_to(v, shape).ravel() for v in values.values()], ndmin=2)
+        rows, which = np.unique(columns.T, axis=0, return_inverse=True)
+        points = [dict(zip(values, row, strict=True)) for row in rows.tolist()] or [{}]
+        laws = [self.inverter.law(point, self.tolerance) for point in points]
+        return Collection(laws, which.reshape(shape)) if shape else laws[0]
