@@ -137,7 +137,7 @@ R_CALLS = {
 def run_r(sources, calls, folder, single):
     need("Rscript")
     lines = ["options(warn = 2)", "invisible(compiler::enableJIT(0))", *sources.values()]
-    lines.append('all <- scan(file("stdin"), quiet = TRUE)')
+    lines.append('all <- scan("stdin", quiet = TRUE)')
     start = 0
     for call in calls:
         pattern = R_CALLS.get(call.function, f".{{}}_{call.function}({{}})")

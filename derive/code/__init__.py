@@ -9,8 +9,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from derive.code.header import header
+from derive.code.masses import Mass, Outcomes
 from derive.code.target import Target
-from derive.code.univariate import univariate
+from derive.code.univariate import Univariate
 from derive.errors import Error
 from derive.values import read_values
 
@@ -40,6 +41,9 @@ def emit(
                 f"Only one value of {symbol} can be built into code. Leave it out, and it becomes "
                 "an argument.",
             )
-    made = univariate(derivation, given, target)
+    writer: Any = Univariate
+    if derivation.kind == "mass":
+        writer = Mass if recipe.outcomes is None else Outcomes
+    made = writer(recipe, given, target).write()
     listing = replace(made.listing, header=header(derivation, given, target, made))
     return target.language(listing).source()

@@ -13,6 +13,7 @@ from derive.code.tables import DEEPEST
 from samplers.law import Array, Law
 
 _POINTS = 400  # in each tail: so many on a logarithmic scale, and as many again on a linear one
+_HEADROOM = 1000  # a result this close to the largest float may overflow on the way
 
 
 class _Anonymous(NumPy):
@@ -54,10 +55,22 @@ def quantile_error(
     trial: Trial, law: Law, arguments: Sequence[float] = (), discrete: bool = False
 ) -> float:
     """The worst error of `ppf` and `isf`, relative in x or in tail probability."""
-    p = tails(trial.dtype)
-    lower = _side_error(trial("ppf", p, *arguments), p, law, False, trial.dtype, discrete)
-    upper = _side_error(trial("isf", p, *arguments), p, law, True, trial.dtype, discrete)
-    return max(lower, upper)
+    errors = []
+    for routine, upper in (("ppf", False), ("isf", True)):
+        p = tails(trial.dtype)
+        if discrete:
+            p = np.union1d(p, _beside_jumps(law, p[::8], upper).astype(trial.dtype))
+        errors.append(
+            _side_error(trial(routine, p, *arguments), p, law, upper, trial.dtype, discrete)
+        )
+    return max(errors)
+
+
+def _beside_jumps(law: Law, p: Array, upper: bool) -> Array:
+    """Probabilities just either side of where one outcome gives way to the next."""
+    jumps = law.sf(law.isf(p)) if upper else law.cdf(law.ppf(p))
+    offsets = 2.0 ** -np.arange(16, 49, 4)
+    return np.clip(np.outer(jumps, 1 + np.append(offsets, -offsets)).ravel(), DEEPEST, 0.5)
 
 
 def _side_error(x: Array, p: Array, law: Law, upper: bool, dtype: np.dtype, steps: bool) -> float:
@@ -71,8 +84,10 @@ def _side_error(x: Array, p: Array, law: Law, upper: bool, dtype: np.dtype, step
         outside = float(upper)
         reach = np.where(before < law.lower, outside, tail(np.maximum(before, law.lower))), tail(x)
         least, most = np.sort(reach, axis=0)
-        error[doubt] = np.fmin(error[doubt], np.maximum(least / p - 1, 1 - most / p))
-    return float(np.max(error, initial=0))
+        # A whole number is also excused if it was near enough before it was rounded up.
+        scale = np.maximum(p, (most - least) * np.abs(x) * steps)
+        error[doubt] = np.fmin(error[doubt], np.maximum(least - p, p - most) / scale)
+    return float(np.max(error, initial=np.finfo(dtype).eps / 2 * (not steps)))
 
 
 def relative(got: Array, true: Array, dtype: np.dtype) -> Array:
@@ -80,5 +95,7 @@ def relative(got: Array, true: Array, dtype: np.dtype) -> Array:
     with np.errstate(all="ignore"):
         miss = np.abs(got - true)
         error = np.where(np.isnan(miss / true), np.inf, miss / np.abs(true))
-        beyond = (miss < np.finfo(dtype).tiny) | (np.isinf(got) & (got == true.astype(dtype)))
+        limits = np.finfo(dtype)
+        overflowed = (got == true * np.inf) & (np.abs(true) > float(limits.max) / _HEADROOM)
+        beyond = (miss < limits.tiny) | overflowed
     return np.where(beyond, 0.0, error)

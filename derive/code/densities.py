@@ -1,6 +1,6 @@
 """The log density and the two tails, for a language whose habit it is to give them too."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,55 +9,66 @@ import sympy as sp
 from derive.arithmetic.floats import evaluate
 from derive.arithmetic.program import Program
 from derive.code.accuracy import Trial, tails
-from derive.code.listing import Routine, cases, local, number
+from derive.code.listing import Part, Routine, cases, local, number
 from derive.code.routines import Domain
 from derive.code.target import Lacking, Target
 from derive.density import Values
+from samplers.integers import IntegerLaw
 from samplers.law import Array, Law, nudged
+
+_USELESS = 1e-4  # the error at which a density is better left out
 
 References = Sequence[tuple[Values, Law]]
 
 
 def densities(
-    recipe: Any, domain: Domain, given: Values, references: References, target: Target
-) -> list[Routine]:
-    """Those of `logpdf`, `cdf` and `sf` that can be printed and agree with the laws."""
+    logs: Iterable[Program],
+    both_tails: tuple[Program, Program] | None,
+    x: sp.Symbol,
+    domain: Domain,
+    built_in: Values,
+    references: References,
+    target: Target,
+) -> tuple[list[Part], float]:
+    """The best of the `logs` and its error, and the pair of tails if that matches the laws."""
 
-    def is_right(routine: Routine) -> bool:
+    def error_of(routine: Routine) -> float:
         try:
-            trial = Trial(target.link([routine], given))
+            trial = Trial(target.link([routine], built_in))
         except Lacking:
-            return False
-        return all(
-            _agrees(trial, routine.name, [values[p] for p in domain.parameters], law, target)
+            return np.inf
+        return max(
+            _error(trial, routine.name, [values[p] for p in domain.parameters], law, target)
             for values, law in references
         )
 
-    x = recipe.density.variable
-    logs = (
-        _guarded("logpdf", program, x, domain, -sp.oo, -sp.oo)
-        for program in _log_densities(recipe, domain, given, references[0][1])
-    )
-    found = list(filter(None, [next(filter(is_right, logs), None)]))
-    if hasattr(recipe.forms, "cdf"):
-        pair = [
-            _guarded("cdf", recipe.forms.cdf, x, domain, 0, 1),
-            _guarded("sf", recipe.forms.sf, x, domain, 1, 0),
-        ]
-        found += pair * all(map(is_right, pair))
-    return found
+    found: list[Part] = []
+    least = _USELESS
+    for program in logs:
+        routine = _guarded("logpdf", program, x, domain, -sp.oo, -sp.oo)
+        if (error := error_of(routine)) < least:
+            found, least = [routine], error
+        if least <= target.tolerance:
+            break
+    if both_tails:
+        cdf, sf = both_tails
+        pair = [_guarded("cdf", cdf, x, domain, 0, 1), _guarded("sf", sf, x, domain, 1, 0)]
+        found += pair * all(error_of(routine) <= target.tolerance for routine in pair)
+    return found, least
 
 
-def _log_densities(recipe: Any, domain: Domain, values: Values, law: Law) -> Iterator[Program]:
-    if hasattr(recipe.forms, "logpdf"):
-        yield recipe.forms.logpdf
-    if domain.parameters:
+def log_densities(
+    formula: sp.Expr, x: sp.Symbol, values: Values, law: Law | None
+) -> Iterator[Program]:
+    """Ways to write the logarithm of a formula. With a law, they are normalised to match it."""
+    if formula.has(sp.Integral):
         return
-    formula, x = recipe.density.formula, recipe.density.variable
-    middle = law.ppf(np.array([0.4]))
-    for logarithm in (sp.log(formula, evaluate=False), _term_by_term(formula)):
-        at_middle = evaluate(logarithm, {**values, x: middle})
-        yield Program((), logarithm + number(float((law.logpdf(middle) - at_middle)[0])))
+    for logarithm in (_term_by_term(formula), sp.log(formula, evaluate=False)):
+        if law is not None:
+            middle = law.ppf(np.array([0.4]))
+            missing = law.logpdf(middle) - evaluate(logarithm, {**values, x: middle})
+            logarithm += sp.Float(missing[0])
+        yield Program((), logarithm)
 
 
 def _term_by_term(formula: sp.Expr) -> sp.Expr:
@@ -93,15 +104,18 @@ def _guarded(
     return Routine(name, (x, *domain.parameters), body)
 
 
-def _agrees(trial: Trial, name: str, arguments: list[Array], law: Law, target: Target) -> bool:
-    """Whether each result is near one that the law gives within the tolerance of the same x."""
+def _error(trial: Trial, name: str, arguments: list[Array], law: Law, target: Target) -> float:
+    """How far the results lie from those that the law gives within the tolerance of the same x."""
     p = tails(target.dtype)[::16]
-    x = np.concatenate([law.ppf(p), law.isf(p)])
-    x = x[(x > law.lower) & (x < law.upper)]
+    x = np.concatenate([law.ppf(p), law.isf(p), [law.lower, law.upper]])
+    x = x[np.isfinite(x)]
+    if name == "logpdf":
+        x = x[np.isfinite(law.logpdf(x))]  # at a pole or a zero, any value would do
     around = [x, nudged(x, -target.tolerance), nudged(x, target.tolerance)]
+    around = [x] if isinstance(law, IntegerLaw) else around
     true = np.array([getattr(law, name)(np.clip(each, law.lower, law.upper)) for each in around])
     got = trial(name, x, *arguments)
-    slack = 10 * target.tolerance * (np.maximum(abs(true[0]), 1) if name == "logpdf" else true[0])
-    with np.errstate(invalid="ignore"):
-        near = (got >= true.min(axis=0) - slack) & (got <= true.max(axis=0) + slack)
-    return bool(np.all(near | (got == true[0])))
+    scale = np.maximum(abs(true[0]), 1 if name == "logpdf" else np.finfo(float).tiny)
+    with np.errstate(all="ignore"):
+        errors = np.maximum(true.min(axis=0) - got, got - true.max(axis=0)) / scale
+    return float(np.max(np.nan_to_num(errors, nan=np.inf), where=got != true[0], initial=0))

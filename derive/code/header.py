@@ -1,7 +1,7 @@
 """The comment at the top of a file: what it samples, how, and how well."""
 
-import textwrap
 from dataclasses import dataclass
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
@@ -14,7 +14,7 @@ from derive.render import plain
 if TYPE_CHECKING:
     from derive.derivation import Derivation
 
-_LONGEST = 400  # characters of a formula
+_LONGEST = 600  # characters of one fact
 
 
 @dataclass(frozen=True)
@@ -39,17 +39,26 @@ def header(derivation: "Derivation", given: Values, target: Target, made: Made) 
         ("Error", _error(made, target)),
         *(("Note", note) for note in made.notes),
     ]
-    lines = [f"{label + ':':12}{text}" for label, text in facts if text]
+    lines = [f"{label + ':':11} {_shortened(text)}" for label, text in facts if text]
     return f"{target.name}: a sampler written by derive.", target.language.usage, "", *lines
 
 
 def _definition(derivation: "Derivation") -> list[tuple[str, str]]:
     recipe: Any = derivation.recipe
-    formula = plain(recipe.density.formula)
-    return [
-        ("Density", f"proportional to {textwrap.shorten(formula, _LONGEST, placeholder=' ...')}"),
-        ("Support", _range(derivation.variable, *derivation.support)),
-    ]
+    if outcomes := getattr(recipe, "outcomes", None):
+        pairs = islice(zip(outcomes, recipe.weights, strict=True), _LONGEST)
+        return [("Weights", ", ".join(f"{o!r}: {plain(sp.S(w))}" for o, w in pairs))]
+    support = _range(derivation.variable, *derivation.support)
+    if definition := getattr(recipe, "definition", None):
+        return [(definition[0], plain(definition[1])), ("Support", support)]
+    formula = f"proportional to {plain(recipe.density.formula)}"
+    if derivation.kind == "mass":
+        return [("Mass", formula), ("Support", f"{support}, in whole numbers")]
+    return [("Density", formula), ("Support", support)]
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST else f"{text[:_LONGEST]} ..."
 
 
 def _range(variable: sp.Symbol, lower: sp.Expr, upper: sp.Expr) -> str:

@@ -7,7 +7,6 @@ import sympy as sp
 
 from derive.arithmetic.program import Program
 from derive.code.listing import Routine, call, cases, local, number
-from derive.code.tables import DEEPEST
 from derive.code.target import Target
 
 
@@ -25,8 +24,22 @@ class Domain:
         return sp.nan, sp.Not(sp.And(*tests, *self.conditions), evaluate=False)
 
 
-def quantile(name: str, formula: Program, u: sp.Symbol, v: sp.Symbol, domain: Domain) -> Routine:
+@dataclass(frozen=True)
+class Formula:
+    """A quantile in u and v = 1 - u, the ends of its support, and what it holds under."""
+
+    program: Program
+    u: sp.Symbol
+    v: sp.Symbol
+    ends: tuple[sp.Expr, ...]
+    conditions: tuple[sp.Basic, ...] = ()
+    inside: bool = False  # rounding cannot carry it past an end
+
+
+def quantile(name: str, formula: Formula, parameters: tuple[sp.Symbol, ...]) -> Routine:
     """The formula, with the ends at 0 and 1, NaN for bad input, and no step outside the support."""
+    u, v, program = formula.u, formula.v, formula.program
+    domain = Domain(parameters, formula.conditions, *formula.ends)
     x, lower, upper = local("x"), local("lower"), local("upper")
     clamps = [(lower, x < lower)] * (domain.lower != -sp.oo)
     clamps += [(upper, x > upper)] * (domain.upper != sp.oo)
@@ -34,19 +47,12 @@ def quantile(name: str, formula: Program, u: sp.Symbol, v: sp.Symbol, domain: Do
         domain.refusal(u >= 0, v >= 0),
         (lower, sp.Eq(u, 0)),
         (upper, sp.Eq(v, 0)),
-        *clamps,
+        *([] if formula.inside else clamps),
         otherwise=x,
     )
-    lines = (*formula.lines, (x, formula.result), (lower, domain.lower), (upper, domain.upper))
+    lines = (*program.lines, (x, program.result), (lower, domain.lower), (upper, domain.upper))
     comment = "The quantile at u. It takes 1 - u as well, so that both tails keep their digits."
-    return Routine(name, (u, v, *domain.parameters), Program(lines, result), comment)
-
-
-def look_up(u: sp.Symbol, v: sp.Symbol, table: str = "table") -> Program:
-    """A table's quantile. A tail beyond the table's last is taken as that one."""
-    key = local("key")
-    tails = cases((call("max", u, DEEPEST), u <= v), otherwise=-call("max", v, DEEPEST))
-    return Program(((key, tails),), call(table, key))
+    return Routine(name, (u, v, *parameters), Program(lines, result), comment)
 
 
 def inverses(parameters: Sequence[sp.Symbol]) -> list[Routine]:

@@ -6,10 +6,13 @@ tail the quantile then rises with the key, and a piece holds its right end but n
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+import sympy as sp
 
-from derive.code.listing import Table
+from derive.arithmetic.program import Program
+from derive.code.listing import Table, call, cases, local
 from derive.errors import Error
 from samplers.cells import SHARE, fit, nodes
 from samplers.law import Array, Law
@@ -18,19 +21,54 @@ DEEPEST = 2.0**-53  # the smallest tail that a 53-bit uniform can ask for
 BOTH_TAILS = ((-0.5, -DEEPEST), (DEEPEST, 0.5))
 MAX_PIECES = 5000
 
+_LAYOUT = (
+    "The quantile, where key is the tail probability, negated for the upper tail. A row holds its "
+    "last key, a scale, and the coefficients of a polynomial in scale * log(key / last key)."
+)
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """Tables, and the formula in u and v = 1 - u that reads a quantile from them."""
+
+    tables: tuple[Table, ...]
+    formula: Program
+    u: sp.Symbol
+    v: sp.Symbol
+    description: str
+
+
+def continuous_lookup(law: Law, tolerance: float, dtype: np.dtype) -> Lookup:
+    table = replace(polynomials("table", law, tolerance, dtype, BOTH_TAILS), comment=_LAYOUT)
+    u, v, key = map(local, ["u", "v", "key"])
+    tails = cases((call("max", u, DEEPEST), u <= v), otherwise=-call("max", v, DEEPEST))
+    formula = Program(((key, tails),), call("table", key))
+    return Lookup((table,), formula, u, v, f"a table of {len(table.rows)} polynomials")
+
 
 def polynomials(
     name: str,
     law: Law,
     tolerance: float,
     dtype: np.dtype,
-    spans: Sequence[tuple[float, float]] = BOTH_TAILS,
+    spans: Sequence[tuple[float, float]],
+    most: int = MAX_PIECES,
 ) -> Table:
     """Polynomials in the logarithm of the key, in which a tail is smooth and needs few pieces."""
     fitter = _Fitter(law, tolerance, dtype)
-    pieces = fitter.merged(fitter.split(np.array(spans)))
+    pieces = fitter.merged(fitter.split(np.array(spans), most))
     rows = [_rounded(piece, tolerance) for piece in pieces]
+    if len(rows) == 1:  # C has no empty arrays
+        return Table(name, pieces[:, 1], np.array(rows * 2))
     return Table(name, pieces[:-1, 1], np.array(rows))
+
+
+def too_large(size: str) -> Error:
+    return Error(
+        "limit",
+        f"As code, this distribution would need a table of more than {size}. Try a larger "
+        "tolerance, such as 1e-6, or draw from it with sampler().",
+    )
 
 
 class _Fitter:
@@ -52,7 +90,7 @@ class _Fitter:
         scale = np.divide(1, width, out=np.zeros_like(width), where=width != 0)
         return np.column_stack([first, last, scale, coefficients[:, ::-1]]), error <= self.allowed
 
-    def split(self, spans: Array) -> Array:
+    def split(self, spans: Array, most: int) -> Array:
         """Halve each piece until it fits. At a jump that goes on until two floats lie astride."""
         first, last = spans.T
         done = np.empty((0, self.degree + 4))
@@ -60,12 +98,8 @@ class _Fitter:
             pieces, good = self.fitted(first, last)
             done = np.vstack([done, pieces[good]])
             first, last = first[~good], last[~good]
-            if len(done) + 2 * first.size > MAX_PIECES or np.any(first == last):
-                raise Error(
-                    "limit",
-                    f"A table of this quantile function would need more than {MAX_PIECES} pieces. "
-                    "Give a larger tolerance, such as 1e-6.",
-                )
+            if len(done) + 2 * first.size > most or np.any(first == last):
+                raise too_large(f"{most:,} pieces")
             middle = np.array(list(map(self.middle, first, last)), self.dtype)
             after = np.nextafter(middle, self.dtype.type(np.inf))
             first, last = np.append(first, after), np.append(middle, last)

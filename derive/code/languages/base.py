@@ -43,6 +43,7 @@ class Language(CodePrinter):
     suffix = ""  # of a literal
     vectorised = False  # it computes on whole arrays, and has an operator for powers
     draw = "transform"  # the name of the routine that turns uniforms into a draw
+    has_unicode = True  # in comments
     has_densities = False  # it gives the density and the CDF too
 
     def __init__(self, listing: Listing) -> None:
@@ -130,7 +131,10 @@ class Language(CodePrinter):
 
     def comment(self, text: str, hanging: bool = False) -> str:
         # A backslash, or the trigraph for one, would carry a C comment on to the next line.
-        safe = re.sub(r"[^ -~]|[\\?]", "_", text)
+        safe = "".join(
+            c if c.isprintable() and c not in "\\?" and (c.isascii() or self.has_unicode) else "_"
+            for c in text
+        )
         start = f"{self.comment_mark} "
         hang = re.match(r"\w[\w ]*: +|", safe)
         more = start + " " * (hang.end() if hang and hanging else 0)

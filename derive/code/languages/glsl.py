@@ -31,6 +31,7 @@ class Glsl(Braces):
         restrict return row_major sample shared short sizeof smooth static struct subroutine superp
         switch template this true typedef uint uniform union unsigned using varying void volatile
         while writeonly [bdfhiu]?vec[234] d?mat[234](x[234])? [iu]?(sampler|image|texture)[A-Z1-3][A-Za-z]*"""
+    has_unicode = False
     draw = "sample"
     define = "float {0} = {1};"
     search = """const float {name}_edges[{last}] = float[](

@@ -97,10 +97,11 @@ class R(Arrays):
 {rows}
 ))
 {name} <- function(key) {{
-  row <- {name}_rows[findInterval(key, {name}_edges, left.open = TRUE) + 1, , drop = FALSE]
+  index <- findInterval(key, {name}_edges, left.open = TRUE) + 1
 """
-    pick = "  row[, 1]\n}}"
-    horner = """  t <- row[, 2] * log(key / row[, 1])
+    pick = "  {name}_rows[index]\n}}"
+    horner = """  row <- {name}_rows[index, , drop = FALSE]
+  t <- row[, 2] * log(key / row[, 1])
   total <- row[, 3]
   for (j in 4:{width}) total <- total * t + row[, j]
   total

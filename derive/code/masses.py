@@ -1,0 +1,124 @@
+"""Code for a mass function: a formula on the integers, or a table of outcomes."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import accumulate
+from numbers import Real
+
+import numpy as np
+import sympy as sp
+
+from derive.arithmetic.program import Program
+from derive.code.densities import References, log_densities
+from derive.code.integers import integer_lookup
+from derive.code.listing import Part, Routine, Table, call, cases, local
+from derive.code.routines import Domain, Formula
+from derive.code.tables import Lookup
+from derive.code.univariate import Unfit, Univariate
+
+_MOST_ARGUED = 64  # outcomes, where the weights depend on arguments
+
+
+class Mass(Univariate):
+    discrete = True
+
+    def formula(self) -> Formula:
+        if (forms := self.recipe.forms) is None:
+            raise Unfit("no closed form was found")
+        smooth = self.recipe.smooth.forms
+        lower, upper = smooth.ends
+        # The least outcome is an end of the support, which every quantile is kept within.
+        whole = replace(smooth.quantile, result=call("ceil", smooth.quantile.result))
+        ends = sp.floor(lower) + 1, sp.ceiling(upper)
+        return Formula(whole, forms.u, forms.v, ends, forms.conditions)
+
+    def lookup(self) -> Lookup:
+        return integer_lookup(self.law, self.target, may_smooth=True)
+
+    def log_densities(self) -> Iterator[Program]:
+        k = self.variable
+        formula = self.recipe.density.formula if self.recipe.pmf is None else self.recipe.pmf
+        normalised = self.recipe.pmf is not None
+        if normalised or not self.free:
+            for program in log_densities(
+                formula, k, self.built_in, None if normalised else self.law
+            ):
+                whole = cases((program.result, sp.Eq(k, call("floor", k))), otherwise=-sp.oo)
+                yield replace(program, result=whole)
+
+
+class Outcomes(Univariate):
+    """The law is on the places of the outcomes, so the code is measured on those."""
+
+    discrete = True
+
+    @property
+    def numbers(self) -> np.ndarray:
+        """What the code returns for each outcome: itself, or the place of a label."""
+        outcomes = self.recipe.outcomes
+        return np.arange(len(outcomes), dtype=float) if self.labelled else np.array(outcomes, float)
+
+    @property
+    def labelled(self) -> bool:
+        return any(isinstance(o, bool) or not isinstance(o, Real) for o in self.recipe.outcomes)
+
+    def formula(self) -> Formula:
+        if not self.free:
+            raise Unfit("")
+        if len(self.recipe.weights) > _MOST_ARGUED:
+            raise Unfit(f"the table has more than {_MOST_ARGUED} outcomes")
+        weights = list(map(sp.S, self.recipe.weights))
+        u, v, total, lower, upper = map(local, ["u", "v", "total", "lower", "upper"])
+        below, above = list(accumulate(weights)), list(accumulate(weights[:0:-1]))[::-1]
+        last = len(weights) - 1
+        lines = (
+            (total, below[-1]),
+            (lower, cases(*((i, u * total <= below[i]) for i in range(last)), otherwise=last)),
+            (upper, cases(*((i, v * total >= above[i]) for i in range(last)), otherwise=last)),
+        )
+        program = Program(lines, cases((lower, u <= v), otherwise=upper))
+        conditions = (*(weight >= 0 for weight in weights), below[-1] > 0)
+        return Formula(program, u, v, (sp.S.Zero, sp.S(last)), conditions, inside=True)
+
+    def lookup(self) -> Lookup:
+        return integer_lookup(self.law, self.target, may_smooth=False)
+
+    def finished(self, formula: Formula, tables: list[Table]) -> tuple[Formula, list[Table]]:
+        numbers = self.numbers
+        formula = replace(formula, ends=tuple(sp.Float(numbers[int(end)]) for end in formula.ends))
+        if tables:
+            return formula, [
+                replace(table, rows=numbers[table.rows.astype(int)]) for table in tables
+            ]
+        if np.array_equal(numbers, np.arange(len(numbers))):
+            return formula, tables
+        named = Table("outcome", np.arange(len(numbers) - 1.0), numbers[:, None], "By its place.")
+        program = replace(formula.program, result=call("outcome", formula.program.result))
+        return replace(formula, program=program), [named]
+
+    def densities(self, domain: Domain, references: References) -> tuple[list[Part], float]:
+        k, numbers = self.recipe.variable, self.numbers
+        if self.free:
+            weights = list(map(sp.S, self.recipe.weights))
+            weight = cases(*zip(weights, (sp.Eq(k, x) for x in numbers), strict=True), otherwise=0)
+            body = cases(domain.refusal(), otherwise=call("log", weight / sp.Add(*weights)))
+            return [Routine("logpdf", (k, *self.free), Program((), body))], 0.0
+        places = np.arange(self.law.lower, self.law.upper + 1)
+        numbers = numbers[places.astype(int)]
+        edges = np.append(numbers[:-1], np.inf)
+        body = cases((call("log_mass", k), sp.Eq(k, call("next", k))), otherwise=-sp.oo)
+        return [
+            Table(
+                "next", edges, np.append(numbers, np.inf)[:, None], "The outcome at or above key."
+            ),
+            Table("log_mass", edges, np.append(self.law.logpdf(places), 0)[:, None]),
+            Routine("logpdf", (k,), Program((), body)),
+        ], 0.0
+
+    def notes(self) -> list[str]:
+        if not self.labelled:
+            return []
+        labels = ", ".join(
+            f"{place} for {label!r}" for place, label in enumerate(self.recipe.outcomes)
+        )
+        return [f"It gives the place of an outcome, in the order given: {labels}."]
