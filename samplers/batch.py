@@ -5,22 +5,22 @@ from collections.abc import Callable
 import numpy as np
 
 from samplers.law import Array, Mask
-from samplers.mesh import Family, Layout, Mesh, choose_panels
+from samplers.mesh import Answers, Family, Layout, Mesh, choose_panels
 from samplers.scaled import LN2
 from samplers.uniform import blocks
 
 _FLOORS = (1e-2, 1e-7, 1e-19, 1e-60, 1e-150)  # tail probabilities that each mesh is made for
 _MOST_PANELS = 160  # of the first mesh; each later one may have as many more
 _SHARE = 1 / 16  # of the tolerance, for one panel
-_FEW = 4  # points, which are not worth another mesh
-_BLOCK = 8192
+_FEW = 16  # points, which are not worth another mesh
+_BLOCK = 16384
 _USABLE = 1e-9  # the error at which a member may still be right in x
 
-Query = Callable[[Mesh, np.ndarray, np.ndarray], tuple[Array, Array]]
+Query = Callable[[Mesh, np.ndarray, np.ndarray], Answers]
 
 
 class Batch:
-    """Quantiles and tails, each with its error checked: NaN stands for what could not be verified."""
+    """Quantiles and tails, each with its error checked. NaN is what could not be verified."""
 
     def __init__(self, mesh: Mesh, tolerance: float) -> None:
         self._mesh, self._tolerance = mesh, tolerance
@@ -50,21 +50,25 @@ class Batch:
 
     def _served(self, members: np.ndarray, query: Query) -> Array:
         found, layout = np.full(members.size, np.nan), self._mesh.layout
-        self._ask(self._mesh, members, np.arange(members.size), query, found)
+
+        def ask(mesh: Mesh, columns: np.ndarray, index: np.ndarray) -> np.ndarray:
+            """Keep the answers that are verified. Returns the points that a finer mesh may help."""
+            answers, tails, leverage = query(mesh, columns, index)
+            errors = mesh.error[columns] * np.maximum(tails, mesh.floor) / np.fmax(tails, leverage)
+            verified = errors <= self._tolerance / 2
+            found[index] = np.where(verified, answers, np.nan)
+            return index[~verified & ((tails < mesh.floor) | (mesh is self._mesh))]
+
+        left = [np.empty(0, int)]
+        for block in blocks(members.size, _BLOCK):
+            left.append(ask(self._mesh, members[block], np.arange(block.start, block.stop)))
         for level, floor in enumerate(_FLOORS[1:], 2):
-            index = np.flatnonzero(np.isnan(found) & self.held[members])
+            index, left = np.concatenate(left), left[:1]
             if index.size < _FEW:
                 break
             allowed, most = _SHARE * self._tolerance, level * _MOST_PANELS
             panels, _ = choose_panels(layout, members[index], floor, allowed, most)
             for block in blocks(index.size, _BLOCK):
                 chosen, columns = np.unique(members[index[block]], return_inverse=True)
-                self._ask(Mesh(layout, panels, chosen, floor), columns, index[block], query, found)
+                left.append(ask(Mesh(layout, panels, chosen, floor), columns, index[block]))
         return found
-
-    def _ask(
-        self, mesh: Mesh, columns: np.ndarray, index: np.ndarray, query: Query, found: Array
-    ) -> None:
-        for block in blocks(index.size, _BLOCK):
-            answers, errors = query(mesh, columns[block], index[block])
-            found[index[block]] = np.where(errors <= self._tolerance / 2, answers, np.nan)

@@ -7,6 +7,9 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from samplers.law import Array
+from samplers.uniform import blocks
+
+_ONE_THREAD = 250_000  # multiplications
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,14 @@ def rule(count: int) -> Rule:
         chebyshev.chebint(np.eye(count), lbnd=-1, axis=1),
         powers,
     )
+
+
+def product(matrix: Array, columns: Array) -> Array:
+    """matrix @ columns, in pieces so small that BLAS starts no threads, which cost more here."""
+    found = np.empty((len(matrix), columns.shape[1]))
+    for block in blocks(columns.shape[1], _ONE_THREAD // matrix.size):
+        np.matmul(matrix, columns[:, block], out=found[:, block])
+    return found
 
 
 def misfit(series: Array) -> Array:

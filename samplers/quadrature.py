@@ -195,7 +195,7 @@ class _Surveyor:
     def _excess(self) -> Array:
         """Each panel's error, as a multiple of what it is allowed."""
         p = self.panels
-        fall = np.fmax(np.log(self.mass.sum() / self.mass), 0) / FALL_PER_TOLERANCE
+        fall = (np.log(self.mass.sum()) - np.log(self.mass)) / FALL_PER_TOLERANCE
         own = np.where(p.logarithmic, 1.0, np.fmin(self.tails / self.mass, 1))
         slight = SLIGHT * self.tails / self.mass
         # Rounding errors are independent, so over many small panels they add up as squares.

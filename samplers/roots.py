@@ -7,7 +7,7 @@ import numpy as np
 from samplers.law import Array, Mask
 
 _SECTIONS = 16
-_ROUGH_DEGREE = 12  # enough for the steps before the last
+_DEGREES = (7, 12, None)  # of successive Newton steps: only the last needs every term
 
 
 def solve_increasing(
@@ -35,25 +35,25 @@ def solve_increasing(
     return roots
 
 
-def solve_polynomials(powers: Array, share: Array, tilt: Array) -> tuple[Array, Array]:
-    """Where each column of coefficients, which rises from 0 to 1 over [-1, 1], reaches its share.
+def solve_polynomials(powers: Array, target: Array, top: Array) -> tuple[Array, Array]:
+    """Where each column of coefficients, which rises from 0 to `top` over [-1, 1], meets its target.
 
-    Also gives the slope there. The search starts as if the logarithm of the slope rose by `tilt`.
+    Also gives the slope there. The search starts from an exponential with the same middle value.
     """
-    tilt = np.where(np.abs(tilt) > 1e-9, np.clip(tilt, -8, 8), 1e-9)
-    at = 2 * np.log1p(share * np.expm1(tilt)) / tilt - 1
-    for degree in (_ROUGH_DEGREE, _ROUGH_DEGREE, None):
+    tilt = np.clip(2 * np.log(top / powers[0] - 1), -8, 8) + 1e-9
+    at = 2 * np.log1p(target / top * np.expm1(tilt)) / tilt - 1
+    for degree in _DEGREES:
         at = np.fmin(np.fmax(at, -1), 1)
         value, slope = value_and_slope(powers[:degree], at)
-        step = (value - share) / slope
+        step = (value - target) / slope
         at -= step
-    hard = np.flatnonzero(~_settled(step, slope))
+    at, hard = np.fmin(np.fmax(at, -1), 1), np.flatnonzero(~_settled(step, slope / top))
 
     def residual(points: Array, which: np.ndarray) -> tuple[Array, Array]:
-        value, slope[hard[which]] = value_and_slope(powers.take(hard[which], axis=1), points)
-        return value - share[hard[which]], slope[hard[which]]
+        index = hard[which]
+        value, slope[index] = value_and_slope(powers.take(index, axis=1), points)
+        return (value - target[index]) / top[index], slope[index] / top[index]
 
-    at = np.fmin(np.fmax(at, -1), 1)
     if hard.size:
         at[hard] = solve_increasing(residual, at[hard])
     return at, slope

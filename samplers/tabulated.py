@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from samplers import chebyshev, scaled
+from samplers.chebyshev import product
 from samplers.law import Array, Mask
 from samplers.quadrature import MISFIT, NEGLIGIBLE, Survey
 from samplers.roots import solve_polynomials, value_and_slope
@@ -27,7 +28,6 @@ class Cells(NamedTuple):
     near: Array
     half: Array
     mass: Array
-    tilt: Array  # of the logarithm of the density, from end to end
     smooth: Mask  # the polynomial gives the density to relative accuracy
     powers: Array
 
@@ -53,7 +53,7 @@ class Tabulated:
         self.size = order.size
         self._anchor, self._residue = arms.anchor[cells.arm], arms.residue[cells.arm]
         self._near, self._half, self._side = cells.near, cells.half, np.sign(arms.length[cells.arm])
-        self._tilt, self._smooth = cells.tilt, cells.smooth
+        self._smooth = cells.smooth
         self._powers = np.ascontiguousarray(cells.powers.T)
         self._mass = cells.mass / total
         self._before = running_sum(cells.mass) / total
@@ -107,7 +107,7 @@ class Tabulated:
         beyond = np.where(upper, self._after[from_above], self._before[from_below])
         share = ((tail - beyond) / self._mass[cell]).clip(0, 1)
         share = np.where(upper, 1 - share, share)
-        s, _ = solve_polynomials(self._powers.take(cell, axis=1), share, self._tilt[cell])
+        s, _ = solve_polynomials(self._powers.take(cell, axis=1), share, np.ones(cell.size))
         return self._anchor[cell] + (self._residue[cell] + self._distance(cell, s))
 
     def _distance(self, cell: np.ndarray, s: Array | float) -> Array:
@@ -184,7 +184,7 @@ def _cut(survey: Survey, tolerance: float) -> Cells:
         panel = slices.panel
         levels = panels.heights(panel, slices.shares(rule.shares))
         levels = np.where(arms.rising[panels.arm[panel], None], levels, levels[:, ::-1])
-        series = levels @ rule.series
+        series = product(rule.series.T, levels.T).T
         scale = np.where(
             panels.logarithmic[panel], series[:, 0], (panels.mass / panels.width)[panel]
         )
@@ -194,8 +194,8 @@ def _cut(survey: Survey, tolerance: float) -> Cells:
         slices = slices.divided(1.0 + rough)
     arm, start = panels.arm[panel], panels.start[panel]
     further, width = slices.start * panels.width[panel], slices.width * panels.width[panel]
-    integral = series @ rule.integral
-    mass = integral.sum(axis=1)
+    integral = product(rule.integral.T, series.T)
+    mass = integral.sum(axis=0)
     return Cells(
         panel,
         arm,
@@ -204,9 +204,8 @@ def _cut(survey: Survey, tolerance: float) -> Cells:
         scaled.shifted(*arms.distance(arm, start, further + width * ~arms.outward[arm])[:2]),
         np.where(start < _BEYOND_FLOATS, width / 2, 0.0),
         scaled.shifted(np.maximum(mass, 0) * width / 2, panels.unit[panel] - survey.unit),
-        np.log(levels[:, -1] / levels[:, 0]),
         (panels.logarithmic & (panels.misfit + panels.noise < tolerance / 2))[panel],
-        (integral / mass[:, None]) @ rule.powers,
+        product(rule.powers.T, integral / mass).T,
     )
 
 
@@ -218,4 +217,4 @@ def _lumps(survey: Survey) -> Cells:
     powers[:, :2] = 0.5
     zeros = np.zeros(arm.size)
     mass, panel, depth = survey.remainders[arm], np.full(arm.size, -1), zeros + np.inf
-    return Cells(panel, arm, depth, zeros, near, zeros, mass, zeros, zeros > 0, powers)
+    return Cells(panel, arm, depth, zeros, near, zeros, mass, zeros > 0, powers)

@@ -228,6 +228,9 @@ class _Anchored(ScaledWalk):
             return scaled.multiply(root.slope, self._from(root.nearest, root.residue))
         return super().visit(node)
 
+    def varies(self, node: sp.Basic) -> bool:
+        return self.structure.varies(node)
+
     def difference(self, left: sp.Expr, right: sp.Expr) -> Scaled:
         return self(self.structure.difference(left, right))
 

@@ -1,6 +1,6 @@
 """Evaluation with an unlimited range and a running bound on the rounding error."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import reduce
 from typing import Any
 
@@ -95,24 +95,37 @@ class ScaledWalk(Walk):
     def constant(self, node: sp.Expr) -> Scaled:
         return from_precise(precise(node, {}))
 
+    def varies(self, node: sp.Basic) -> bool:
+        return bool(node.free_symbols)
+
     def add(self, node: sp.Add) -> Scaled:
-        total = reduce(scaled.add, map(self, node.args))
-        if len(node.args) > 2 or np.all((total.error < _CANCELLING) & (total.mantissa != 0)):
+        terms = list(map(self, node.args))
+        total = reduce(scaled.add, terms)
+        if len(terms) > 3:
             return total
-        for term, other in (node.args, node.args[::-1]):
-            factor, rest = term.as_coeff_Mul()
-            if other == -factor and (rest.is_Pow or isinstance(rest, sp.exp)):
-                return _better(
-                    total, scaled.multiply(self(factor), applied(expm1, self._log(rest)))
-                )
-            if other in (factor, -factor) and type(rest) in _ONE_PLUS:
-                form = _ONE_PLUS[type(rest)](rest.args[0], int(factor / other))
-                return (
-                    _better(total, scaled.multiply(self(other), self(form)))
-                    if form is not None
-                    else total
-                )
+        inherited = 16 * reduce(np.maximum, (term.error for term in terms)) + _CANCELLING
+        if not np.any((total.error > inherited) | (total.mantissa == 0)):
+            return total
+        # a + b f cancels where f is near 1 or -1, but (a + b) + b (f - 1) may not.
+        factors = ((term, part) for term in node.args for part in sp.Mul.make_args(term))
+        for term, part in sorted(factors, key=lambda pair: pair[1].is_Pow):
+            if self.varies(part) and (part.is_Pow or type(part) in (sp.exp, *_ONE_PLUS)):
+                for near, excess in self._beside_one(part):
+                    rest = self(node - term + near * term / part)
+                    total = _better(
+                        total, scaled.add(rest, scaled.multiply(self(term / part), excess))
+                    )
+                break
         return total
+
+    def _beside_one(self, node: sp.Expr) -> Iterator[tuple[int, Scaled]]:
+        """1 or -1, and how far the part lies above that."""
+        if type(node) not in _ONE_PLUS:
+            yield 1, applied(expm1, self._log(node))
+            return
+        for near in (1, -1):
+            if (form := _ONE_PLUS[type(node)](node.args[0], -near)) is not None:
+                yield near, self(-near * form)
 
     def multiply(self, node: sp.Mul) -> Scaled:
         return scaled.multiply(*map(self, node.args))
