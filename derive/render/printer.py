@@ -207,7 +207,11 @@ class Printer(ABC, Generic[T]):
         return self.write(base) if bare else self.fenced(self.write(base))
 
     def call(self, name: T, arguments: Iterable[sp.Basic]) -> T:
-        return self.row(name, self.fenced(self.listed(arguments)))
+        *others, last = arguments
+        if type(last).__name__ == "Given":  # f(y | x)
+            inside = self.joined(" | ", [self.listed(others), self.listed(last.args)])
+            return self.row(name, self.fenced(inside))
+        return self.row(name, self.fenced(self.listed([*others, last])))
 
 
 def is_negative(expr: sp.Expr) -> bool:

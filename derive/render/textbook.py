@@ -168,7 +168,8 @@ class Textbook(Printer[T]):
         d = self.sign("d" if len(expr.variable_count) == 1 else "∂")
         top = d if count == 1 else self.scripts(d, above=self.write(count))
         by = (self.row(d, self.write(variable**n)) for variable, n in expr.variable_count)
-        return self.stacked(self.row(top, of), self.joined(" ", by))
+        sides = self.row(top, of), self.joined(" ", by)
+        return self.joined("/", sides) if self.inline else self.stacked(*sides)
 
 
 def _is_tall(expr: sp.Basic) -> bool:

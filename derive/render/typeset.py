@@ -24,7 +24,7 @@ _ESCAPES = {character: "\\" + character + "{}" for character in "#$%&_{}"} | {
     **{"~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
 }
 _SIGNS = {",  ": r", \quad ", " d": r"\,d", "·": r" \cdot ", "lim": r"\lim"}
-_SIGNS |= {"\N{THIN SPACE}": r"\,"}
+_SIGNS |= {"\N{THIN SPACE}": r"\,", " | ": r" \mid "}
 _SIGNS |= {" and ": r" \text{ and } ", " or ": r" \text{ or } "}
 _BUILT_IN = "sin cos tan cot sec csc sinh cosh tanh coth arcsin arccos arctan exp log min max"
 _TALL = re.compile(r"\\(frac|int|sum|begin|binom|left|sqrt)|\^\{[^}]*\^")

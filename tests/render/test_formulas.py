@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from derive.arithmetic.special import betaincinv, gammaincinv
-from derive.formula import read_expression
+from derive.formula import Given, read_expression
 from derive.notation import Bracket, Chain, PlusMinus, inverse_of, symbol
 from derive.render import plain, tex
 from derive.render.terminal import draw, one_line
@@ -36,6 +36,7 @@ TRIANGLE = sp.Piecewise((x**2 / 2, x < 1), (1 - (2 - x) ** 2 / 2, True))
         (sp.Lt(0, k), "k > 0"),
         (-1 + PlusMinus(sp.sqrt(u)), "-1 +/- sqrt(u)"),
         (-sp.oo, "-oo"),
+        (F(x, Given(a, b)), "F(x | a, b)"),
     ],
 )
 def test_plain_is_what_a_person_types(expr, typed):
