@@ -1,5 +1,5 @@
 """Evaluating SymPy expressions: in float64, with a bound on the rounding, and in mpmath."""
 
-from derive.arithmetic.powers import leave_high_roots_alone
+from derive.arithmetic.powers import guard_powers
 
-leave_high_roots_alone()
+guard_powers()

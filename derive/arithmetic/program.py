@@ -20,3 +20,6 @@ class Program:
     def inputs(self) -> set[sp.Symbol]:
         used = sp.Tuple(self.result, *(value for _, value in self.lines)).free_symbols
         return used - {name for name, _ in self.lines}
+
+    def has(self, *functions: type) -> bool:
+        return sp.Tuple(self.result, *(value for _, value in self.lines)).has(*functions)

@@ -259,6 +259,6 @@ def computed_form(listing: Program, error: float, tolerance: float, names: Names
             "This is the same quantile, arranged to keep what digits it can",
             Words(", with ", equation(names.v, 1 - names.u)) if names.v in listing.inputs else "",
             ". It still loses some far out in a tail. The sampler bounds the error of each value,",
-            " and computes those that miss the tolerance by numeric inversion.",
+            " and computes those that miss the tolerance in higher precision or by numeric inversion.",
         )
     return Step("The computed form", reason, (), "checked numerically", listing=listing)

@@ -34,8 +34,8 @@ def stable_quantile(quantile: sp.Expr, levels: Span, v: sp.Symbol, region: Regio
         inputs, nudged = ({small: tail, large: (1 - tail, EPSILON)} for tail in tails)
         return Trial.on({**few.columns, **inputs}, nudged, np.ones((len(TAILS), few.size), bool))
 
-    lower = Rewriter(Anchor(levels, sp.S.Zero, u, v), trial(u, v))
-    upper = Rewriter(Anchor(levels, sp.S.One, -v, v), trial(v, u))
+    lower = Rewriter(Anchor(levels, sp.S.Zero, u, v), trial(u, v), {})
+    upper = Rewriter(Anchor(levels, sp.S.One, -v, v), trial(v, u), lower.constants)
     first, second = lower(quantile), upper(quantile)
     for form, other, its in ((first, second, upper.trial), (second, first, lower.trial)):
         if its.loss(form) <= its.loss(other) + 0.01 and its.agree(form, other):
@@ -118,7 +118,7 @@ class Forms:
         end = span.end if upper else span.start
         anchor = Anchor(span, end, Group(self.x - end) if end != 0 else self.x)
         nudged = {self.x: x + NUDGE * np.minimum(abs(x), room)}
-        return Rewriter(anchor, Trial.on({**few.columns, self.x: x}, nudged, room > 0))(formula)
+        return Rewriter(anchor, Trial.on({**few.columns, self.x: x}, nudged, room > 0), {})(formula)
 
     @staticmethod
     def _special(case: Case, few: Region) -> dict[sp.Symbol, np.ndarray]:

@@ -1,20 +1,32 @@
 """A closed form at given parameter values, with every result held to the tolerance.
 
-Each evaluation carries a bound on its own rounding error. A point whose bound is too large, and
-values at which the form is not known to hold, go to the numeric method.
+Each evaluation carries a bound on its own rounding error. Points whose bound is too large go to
+mpmath if they are few, and else to the numeric method, as do values at which the form may not hold.
 """
 
 from collections.abc import Callable
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
+import mpmath
 import numpy as np
 import sympy as sp
 
 from derive.arithmetic.floats import EPSILON, bounded, evaluate
+from derive.arithmetic.precise import precise
 from derive.arithmetic.program import Program
-from derive.arithmetic.special import betainccinv, betaincinv, gammainccinv, gammaincinv
+from derive.arithmetic.special import (
+    betainc,
+    betainccinv,
+    betaincinv,
+    gammainc,
+    gammaincc,
+    gammainccinv,
+    gammaincinv,
+)
 from derive.density import Values
+from derive.errors import Error
 from derive.stable.forms import Forms
 from derive.values import shape_of
 from samplers.law import Array, Law, Mask, quantile
@@ -23,11 +35,26 @@ _SHARE = 0.25  # of the tolerance; the rest is for a table built on these values
 _BLOCK = 16384
 _PROBES = np.array([1e-30, 1e-12, 1e-5, 0.01, 0.2, 0.45])
 _AUDITED_VALUES = 24
+_DUST = 1e-321  # what underflow itself may be off by
 _SMALLEST = 1e-305  # below this, float64 itself runs out of digits
 # SciPy iterates for these and can stop short, so their results are put back into the CDF.
 _ITERATED = (gammaincinv, gammainccinv, betaincinv, betainccinv)
 
+_SLOW_IN_MPMATH = (*_ITERATED, gammainc, gammaincc, betainc)
+_FEW = 24  # points that mpmath serves sooner than quadrature can be set up
+
 Inputs = dict[sp.Symbol, Any]
+Judged = tuple[Array, Mask]  # values, and which of them are sure to meet the tolerance
+
+
+@dataclass(frozen=True)
+class _Routes:
+    """The three ways to one function, from the fastest to the most robust."""
+
+    program: Program
+    floats: Callable[..., Judged]
+    exact: Callable[..., Inputs]  # the program's inputs for mpmath, given one point
+    numeric: Callable[..., Array]
 
 
 class ClosedLaw:
@@ -43,8 +70,7 @@ class ClosedLaw:
             np.broadcast_to(evaluate(end, values), self.shape) for end in forms.ends
         )
         self.holds = np.broadcast_to(evaluate(sp.And(*forms.conditions), values), self.shape)
-        lines = sp.Tuple(forms.quantile.result, *(value for _, value in forms.quantile.lines))
-        self.iterated = lines.has(*_ITERATED)
+        self.iterated = forms.quantile.has(*_ITERATED)
         self.error = 0.0
 
     def audit(self) -> bool:
@@ -65,7 +91,10 @@ class ClosedLaw:
             sure = (error <= self.allowed * scale) & (x > lower) & (x < top)
             returns = self._returns(values, x, tail, upper, scale, 1e-9)
             self.error = float(np.max(error / scale, where=sure, initial=EPSILON))
-        central = sure[len(_PROBES) - 1 : len(_PROBES) + 3].any(axis=0)
+        # Where the middle rounds onto an end, both ends at least must come out exactly.
+        middle = slice(len(_PROBES) - 1, len(_PROBES) + 3)
+        at_ends = ((x == lower) | (x == top))[middle].all(axis=0) & (x[0] == lower) & (x[-1] == top)
+        central = sure[middle].any(axis=0) | at_ends
         return bool(np.all(ends) and rises.all() and central.all() and returns[sure].all())
 
     def require_density(self) -> None:
@@ -90,24 +119,33 @@ class ClosedLaw:
         return self.quantile(q, np.True_)
 
     def quantile(self, tail: Array, upper: Any) -> Array:
-        return np.clip(self._served(self._quantile, quantile, tail, upper), self.lower, self.upper)
+        def exact(tail: float, upper: bool) -> Inputs:
+            small, large = (self.forms.v, self.forms.u) if upper else (self.forms.u, self.forms.v)
+            return {small: tail, large: mpmath.fsub(1, tail, exact=True)}
+
+        routes = _Routes(self.forms.quantile, self._quantile, exact, quantile)
+        return np.clip(self._served(routes, tail, upper), self.lower, self.upper)
 
     def cdf(self, x: Array) -> Array:
-        return np.clip(self._served(self._tail(self.forms.cdf), lambda law, x: law.cdf(x), x), 0, 1)
+        return self._of_x(self.forms.cdf, self._tail, lambda law, x: law.cdf(x), x)
 
     def sf(self, x: Array) -> Array:
-        return np.clip(self._served(self._tail(self.forms.sf), lambda law, x: law.sf(x), x), 0, 1)
+        return self._of_x(self.forms.sf, self._tail, lambda law, x: law.sf(x), x)
 
     def logpdf(self, x: Array) -> Array:
-        def closed(values: Inputs, x: Array) -> tuple[Array, Mask]:
-            value, error = bounded(self.forms.logpdf, {**values, self.forms.x: x})
-            return value, np.isfinite(value) & (error <= self.allowed * np.maximum(abs(value), 1))
+        return self._of_x(self.forms.logpdf, self._logarithm, lambda law, x: law.logpdf(x), x)
 
-        return self._served(closed, lambda law, x: law.logpdf(x), x)
-
-    def _served(
-        self, closed: Callable[..., tuple[Array, Mask]], careful: Callable[..., Array], *points: Any
+    def _of_x(
+        self,
+        program: Program,
+        floats: Callable[..., Judged],
+        numeric: Callable[..., Array],
+        x: Array,
     ) -> Array:
+        routes = _Routes(program, partial(floats, program), lambda x: {self.forms.x: x}, numeric)
+        return self._served(routes, x)
+
+    def _served(self, routes: _Routes, *points: Any) -> Array:
         shape = np.broadcast_shapes(self.shape, *map(np.shape, points))
         flat = [np.broadcast_to(p, shape).ravel() for p in points]
         columns = {
@@ -118,13 +156,34 @@ class ClosedLaw:
         with np.errstate(all="ignore"):
             for start in range(0, len(result), _BLOCK):
                 block = slice(start, start + _BLOCK)
-                result[block], sure[block] = closed(
+                result[block], sure[block] = routes.floats(
                     _part(columns, block), *(p[block] for p in flat)
                 )
-        sure &= np.broadcast_to(self.holds, shape).ravel()
-        if not sure.all():
-            law = self.numeric(_part(columns, ~sure)) if self.shape else self._whole_numeric
-            result[~sure] = careful(law, *(p[~sure] for p in flat))
+        holds = np.broadcast_to(self.holds, shape).ravel()
+        sure &= holds
+        if sure.all():
+            return result.reshape(shape)
+
+        def by_mpmath() -> None:
+            for i in np.flatnonzero(holds & ~sure):
+                value = precise(
+                    routes.program, _part(columns, i) | routes.exact(*(p[i] for p in flat)), 16
+                )
+                if not (value.imag or mpmath.isnan(value)):
+                    result[i], sure[i] = value, True
+
+        affordable = not routes.program.has(*_SLOW_IN_MPMATH)
+        if affordable and (~sure).sum() <= _FEW * (100 if self.shape else 1):
+            by_mpmath()
+        try:
+            if not sure.all():
+                law = self.numeric(_part(columns, ~sure)) if self.shape else self._whole_numeric
+                result[~sure] = routes.numeric(law, *(p[~sure] for p in flat))
+        except Error:  # quadrature has its limits too, as where most mass lies beyond float64
+            if affordable:
+                by_mpmath()
+            if not sure.all():
+                raise
         return result.reshape(shape)
 
     @cached_property
@@ -140,22 +199,38 @@ class ClosedLaw:
             v = np.where(upper, tail, rest), EPSILON * ~upper
         return {**values, self.forms.u: u, self.forms.v: v}
 
-    def _quantile(self, values: Inputs, tail: Array, upper: Mask) -> tuple[Array, Mask]:
-        x, error = np.broadcast_arrays(
-            *bounded(self.forms.quantile, self._levels(values, tail, upper)), tail
-        )[:2]
-        sure = np.isfinite(x) & (error <= self.allowed * abs(x))
+    def _quantile(self, values: Inputs, tail: Array, upper: Mask) -> Judged:
+        x, error = _bounded(self.forms.quantile, self._levels(values, tail, upper), tail)
+        sure = np.isfinite(x) & (error <= self.allowed * abs(x) + _DUST)
         if self.iterated:
             scale = self._scale(values, x, tail)
-            return x, (error <= self.allowed * scale) & self._returns(
+            sure = (error <= self.allowed * scale) & self._returns(
                 values, x, tail, upper, scale, self.allowed
             )
-        if not sure.all():
+        elif not sure.all():
             rest = ~sure
             sure[rest] = error[rest] <= self.allowed * self._scale(
                 _part(values, rest), x[rest], tail[rest]
             )
+        if not self.shape and not np.isfinite(x).all():
+            below, above = np.where(upper, 1 - tail, tail), np.where(upper, tail, 1 - tail)
+            for end, beyond in (
+                (-np.inf, below < self._overflowing[0]),
+                (np.inf, above < self._overflowing[1]),
+            ):
+                x, sure = np.where(beyond, end, x), sure | beyond
         return x, sure
+
+    @cached_property
+    def _overflowing(self) -> list[float]:
+        """The probability beyond the range of float64, below and above."""
+        sides = (self.forms.cdf, self.lower), (self.forms.sf, self.upper)
+        return [
+            float(precise(tail, {**self.values, self.forms.x: np.nan_to_num(end)}).real)
+            if np.isinf(end)
+            else 0
+            for tail, end in sides
+        ]
 
     def _density(self, values: Inputs, x: Array) -> Array:
         return np.exp(evaluate(self.forms.logpdf, {**values, self.forms.x: x}))
@@ -179,17 +254,22 @@ class ClosedLaw:
                 returns |= side & ~(abs(back - tail) > reach + error)
         return returns
 
-    def _tail(self, program: Program) -> Callable[[Inputs, Array], tuple[Array, Mask]]:
-        def closed(values: Inputs, x: Array) -> tuple[Array, Mask]:
-            p, error = np.broadcast_arrays(*bounded(program, {**values, self.forms.x: x}), x)[:2]
-            sure = np.isfinite(p) & (error <= self.allowed * p + _SMALLEST)
-            if not sure.all():
-                rest = ~sure
-                moved = abs(x[rest]) * self._density(_part(values, rest), x[rest])
-                sure[rest] = np.isfinite(moved + p[rest]) & (error[rest] <= self.allowed * moved)
-            return p, sure
+    def _tail(self, program: Program, values: Inputs, x: Array) -> Judged:
+        p, error = _bounded(program, {**values, self.forms.x: x}, x)
+        sure = np.isfinite(p) & (error <= self.allowed * p + _SMALLEST)
+        if (rest := ~sure).any():
+            moved = abs(x[rest]) * self._density(_part(values, rest), x[rest])
+            sure[rest] = np.isfinite(moved + p[rest]) & (error[rest] <= self.allowed * moved)
+        return p, sure
 
-        return closed
+    def _logarithm(self, program: Program, values: Inputs, x: Array) -> Judged:
+        value, error = _bounded(program, {**values, self.forms.x: x}, x)
+        return value, np.isfinite(value) & (error <= self.allowed * np.maximum(abs(value), 1))
+
+
+def _bounded(program: Program, inputs: Inputs, like: Array) -> tuple[Array, Array]:
+    value, error = bounded(program, inputs)
+    return np.broadcast_to(value, like.shape), np.broadcast_to(error, like.shape)
 
 
 def _part(columns: Inputs, chosen: Any) -> Inputs:

@@ -17,7 +17,7 @@ _NEGLIGIBLE = 0.01  # bits lost, on average
 _WORTH_A_NODE = 0.004  # bits that a longer form must save for each node that it adds
 _MAX_SUM_SIZE = 50  # for the rewrites that need algebra
 _MAX_DEPTH = 6  # of rewrites within rewrites
-_MAX_NODES = 200  # past this many, what a rewrite brings in is not itself rewritten
+_MAX_NODES = 120  # past this many, what a rewrite brings in is not itself rewritten
 
 
 @dataclass(frozen=True)
@@ -43,19 +43,23 @@ class Anchor:
 class Rewriter:
     anchor: Anchor
     trial: Trial
+    constants: dict[sp.Expr, sp.Expr]  # shared with the rewriters of other halves and branches
     known: dict[sp.Expr, sp.Expr] = field(default_factory=dict)
     changes: dict[sp.Expr, sp.Expr] = field(default_factory=dict)
     depth: int = 0
+    visited: int = 0
 
     def __call__(self, node: sp.Expr) -> sp.Expr:
         """The stable form of an expression."""
         if node.is_Atom or isinstance(node, Group) or not isinstance(node, sp.Expr):
             return node
-        if node not in self.known:
-            plain = self.known[node] = self._plain(node)
+        known = self.known if node.has(self.anchor.span.variable) else self.constants
+        if node not in known:
+            self.visited += 1
+            plain = known[node] = self._plain(node)
             if self._is_at_fault(node, plain):
-                self.known[node] = self._best(plain, self._other_forms(node))
-        return self.known[node]
+                known[node] = self._best(plain, self._other_forms(node))
+        return known[node]
 
     def _is_at_fault(self, node: sp.Expr, plain: sp.Expr) -> bool:
         """Whether this node loses digits of its own, or could undo an overflow below it."""
@@ -82,7 +86,7 @@ class Rewriter:
         for value, condition in node.args:
             condition = self._condition(condition)
             taken, waiting = waiting.where(condition), waiting.where(condition, False)
-            own = Rewriter(self.anchor, taken if taken.active.any() else self.trial)
+            own = Rewriter(self.anchor, taken if taken.active.any() else self.trial, self.constants)
             branches.append((own(value), condition))
         return sp.Piecewise(*branches, evaluate=False)
 
@@ -101,7 +105,7 @@ class Rewriter:
     def _best(self, first: sp.Expr, others: Iterable[sp.Expr]) -> sp.Expr:
         """`others` is not even computed if the first form is good."""
         loss = self.trial.loss
-        spent = self.depth >= _MAX_DEPTH or (self.depth and len(self.known) > _MAX_NODES)
+        spent = self.depth >= _MAX_DEPTH or (self.depth and self.visited > _MAX_NODES)
         if loss(first) < _NEGLIGIBLE or spent:
             return first
         self.depth += 1
@@ -110,7 +114,8 @@ class Rewriter:
             for form in others:
                 if not form.has(sp.nan, sp.zoo, sp.I) and self.trial.agree(first, form):
                     forms.append(Group(form) if form.is_Add else form)
-                    if loss(form) < _NEGLIGIBLE and _length(form) <= _length(first) + 3:
+                    good = loss(form) < _NEGLIGIBLE and _length(form) <= _length(first) + 3
+                    if good or (self.depth > 1 and self.visited > _MAX_NODES):
                         break
         self.depth -= 1
         best = min(forms, key=self._cost)

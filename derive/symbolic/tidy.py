@@ -6,7 +6,7 @@ from sympy.simplify.fu import TR5, TR6, TR2i
 
 from derive.symbolic.span import DEAD_ENDS, Span, Stuck
 
-_MAX_REARRANGED_SIZE = 60
+_MAX_REARRANGED_SIZE = 45
 _MAX_EXPANDED_POWER = 4
 
 

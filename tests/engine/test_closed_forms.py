@@ -14,10 +14,37 @@ import derive
 
 NAMED = cases("named")
 # One for each kind of rule.
-SAMPLE = """arcsine argus burr cosine dgamma fatiguelife foldcauchy genextreme gompertz_makeham
-ggx_theta henyey_greenstein_forward johnsonsu kumaraswamy levy lindley linear_lerp michel_spectrum
-modified_weibull rayleigh_phase salpeter skewcauchy tb_gap tb_minus_log tb_parabola teissier
-topp_leone transmuted_exponential u_quadratic von_mises_fisher_cos""".split()
+SAMPLE = [
+    "arcsine",
+    "argus",
+    "burr",
+    "cosine",
+    "dgamma",
+    "fatiguelife",
+    "foldcauchy",
+    "genextreme",
+    "gompertz_makeham",
+    "ggx_theta",
+    "henyey_greenstein_forward",
+    "johnsonsu",
+    "kumaraswamy",
+    "levy",
+    "lindley",
+    "linear_lerp",
+    "michel_spectrum",
+    "modified_weibull",
+    "rayleigh_phase",
+    "salpeter",
+    "skewcauchy",
+    "tb_gap",
+    "tb_minus_log",
+    "tb_parabola",
+    "teissier",
+    "topp_leone",
+    "transmuted_exponential",
+    "u_quadratic",
+    "von_mises_fisher_cos",
+]
 
 
 def at(d, formula, /, **values):
