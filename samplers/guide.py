@@ -5,45 +5,44 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from samplers.integers import EXACT, TIE
 from samplers.inversion import Inversion
 from samplers.law import Array, Law, Mask
 from samplers.uniform import SMALLEST
 
 CELLS = 2**16
-MOST_IN_CELL = 32  # outcomes; a cell with more is left to the law
+_MOST_IN_CELL = 1024  # outcomes; a cell with more is left to the law
+_MOST_LISTED = 2**19
 
 
 class Guide:
-    """[0, 1) in equal cells. Most lie within one outcome's interval, and so need no search."""
+    """[0, 1) in equal cells, each with the row of its first outcome: most need no search.
+
+    A cell that is left to the law has the last row, whose outcome is NaN.
+    """
 
     def __init__(self, law: Law, edges: Array) -> None:
         """`edges` holds the quantiles at the ends of the cells."""
         with np.errstate(invalid="ignore"):
-            spans = np.diff(edges)
-        listed = (spans < MOST_IN_CELL) & (np.abs(edges[1:]) < 2**53)
-        self.settled = np.where(listed & (spans == 0), edges[1:], np.nan)
-        counts = np.where(listed & (spans > 0), spans + 1, 0).astype(np.intp)
-        starts = np.cumsum(counts) - counts
-        outcomes = np.repeat(edges[:-1], counts) + (
-            np.arange(counts.sum()) - np.repeat(starts, counts)
-        )
-        tops = law.cdf(outcomes) if outcomes.size else outcomes
-        tops[(starts + counts - 1)[counts > 0]] = 1  # a search ends with its cell
-        self.starts = np.where(counts > 0, starts, outcomes.size)
-        self.outcomes, self.tops = np.append(outcomes, np.nan), np.append(tops, 1)
+            spans = np.where(np.abs(edges[1:]) < EXACT, np.abs(np.diff(edges)), np.inf)
+        order = np.argsort(spans, kind="stable")
+        listed = order[(spans[order] < _MOST_IN_CELL) & (np.cumsum(spans[order]) < _MOST_LISTED)]
+        counts = spans[listed].astype(np.intp) + 1
+        firsts = edges[listed] - (np.cumsum(counts) - counts)
+        outcomes = np.unique(firsts.repeat(counts) + np.arange(counts.sum()))
+        # Ties go to the lower outcome, as in the law, so a search never leaves its cell.
+        tops = law.cdf(outcomes) * (1 + 2 * TIE) if outcomes.size else outcomes
+        self.outcomes = np.append(outcomes, np.nan)
+        self.tops = np.maximum.accumulate(np.append(tops, 2))
+        self.starts = np.full(CELLS, outcomes.size, np.uint32)
+        self.starts[listed] = np.searchsorted(outcomes, edges[listed])
 
     def look_up(self, u: Array, out: Array) -> NDArray[np.intp]:
         """Write the outcomes of uniforms to `out`, and return the places that the law must fill."""
-        cells = (u * CELLS).astype(np.intp)
-        self.settled.take(cells, out=out, mode="clip")
-        unsettled = np.flatnonzero(np.isnan(out))
-        u, rows = u[unsettled], self.starts[cells[unsettled]]
-        moving = np.flatnonzero(u > self.tops[rows])
-        while moving.size:
-            rows[moving] += 1
-            moving = moving[u[moving] > self.tops[rows[moving]]]
-        out[unsettled] = found = self.outcomes[rows]
-        return unsettled[np.isnan(found)]
+        rows = self.starts.take((u * CELLS).astype(np.intp), mode="clip").astype(np.intp)
+        further = np.flatnonzero(u > self.tops.take(rows, mode="clip"))
+        rows[further] = np.searchsorted(self.tops, u[further])
+        return np.flatnonzero(np.isnan(self.outcomes.take(rows, out=out, mode="clip")))
 
 
 class GuidedInversion(Inversion):
@@ -65,4 +64,8 @@ class GuidedInversion(Inversion):
         return np.where((u > 0.5) & (u < 1), tail + slack, tail), upper
 
     def _look_up(self, u: Array, from_above: bool, out: Array, compiled: bool) -> NDArray[np.intp]:
-        return self.guide.look_up(u, out)
+        if not compiled:
+            return self.guide.look_up(u, out)
+        from samplers.compiled import guided
+
+        return guided(self.guide, u, out)

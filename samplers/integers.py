@@ -85,6 +85,13 @@ class Ceiling(IntegerLaw):
         return np.where(x == np.floor(x), self.log_pmf(np.floor(x)), -np.inf)
 
 
+class Unrounded(Ceiling):
+    """For draws: the real quantiles, which once held within the ends need only be rounded up."""
+
+    def quantile(self, tail: Array, upper: Mask) -> Array:
+        return quantile(self.law, tail, upper)
+
+
 def tail_of(law: Law, x: Array, upper: Mask) -> Array:
     """`law.sf(x)` where `upper` and `law.cdf(x)` elsewhere."""
     if upper.all() or not upper.any():

@@ -4,6 +4,7 @@ The route depends on that size alone, so the same call always gives the same bit
 """
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -12,10 +13,12 @@ from numpy.typing import NDArray
 from samplers.cells import LazyCells
 from samplers.law import Array, Law, Mask, quantile
 from samplers.table import Table, build_table
-from samplers.uniform import COMPILED_FROM, SMALLEST, Blocks, blocks, stream, uniforms
+from samplers.uniform import BLOCK, COMPILED_FROM, SMALLEST, Blocks, blocks, stream, uniforms
 
 TABLE_FROM = 2**12
 LAW_BLOCK = 2**16  # bounds the memory that a law's own work takes
+
+Finish = Callable[[Array], np.ndarray]  # it may overwrite its argument
 
 
 class Inversion:
@@ -55,15 +58,22 @@ class Inversion:
             return np.where(inside, self.direct(np.where(inside, u, 0.25), from_above), x)
         return x
 
-    def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
+    def draw(
+        self, rng: np.random.Generator, shape: tuple[int, ...], finish: Finish | None = None
+    ) -> np.ndarray:
+        """Draws. `finish` turns them into outcomes, a block at a time while they are at hand."""
         count = math.prod(shape)
+        if count >= TABLE_FROM and not self.law.shape:
+            return self._tabulated(stream(rng, count), count, False, SMALLEST, finish).reshape(
+                shape
+            )
         if self.law.shape:
-            return self._draw_for_each(rng, shape)
-        if not shape:
-            return np.asarray(self.one(rng.random() or SMALLEST, False))
-        if count < TABLE_FROM:
-            return self.direct(uniforms(rng, shape), False)
-        return self._tabulated(stream(rng, count), count, False, zero=SMALLEST).reshape(shape)
+            x = self._draw_for_each(rng, shape)
+        elif shape:
+            x = self.direct(uniforms(rng, shape), False)
+        else:
+            x = np.asarray(self.one(rng.random() or SMALLEST, False))
+        return finish(x.reshape(shape or 1)).reshape(shape) if finish else x
 
     def _tails(self, u: Array, from_above: bool) -> tuple[Array, Mask]:
         """The probability of the nearer tail, and whether that is the upper one."""
@@ -77,21 +87,34 @@ class Inversion:
                 rounds[block] = self.direct(uniforms(rng, rounds[block].shape), False)
         return x
 
-    def _tabulated(self, source: Blocks, count: int, from_above: bool, zero: float = 0) -> Array:
+    def _tabulated(
+        self,
+        source: Blocks,
+        count: int,
+        from_above: bool,
+        zero: float = 0,
+        finish: Finish | None = None,
+    ) -> np.ndarray:
         """Invert `source` block by block. What the table lacks is saved up for the law."""
-        x = np.empty(count)
+        scratch = np.empty(BLOCK)
+        x = np.empty(count, finish(scratch[:0]).dtype if finish else float)
         places: list[NDArray[np.intp]] = []
         waiting: list[Array] = []
         backlog = 0
         for block, u in source:
-            missed = self._look_up(u, from_above, x[block], count >= COMPILED_FROM)
+            out = scratch[: u.size] if finish else x[block]
+            missed = self._look_up(u, from_above, out, count >= COMPILED_FROM)
             if missed.size:
                 places.append(missed + block.start)
                 waiting.append(u[missed])
                 backlog += missed.size
+                out[missed] = 0
+            if finish:
+                x[block] = finish(out)
             if backlog >= LAW_BLOCK or (backlog and block.stop == count):
                 u = np.concatenate(waiting)
-                x[np.concatenate(places)] = self.direct(np.where(u == 0, zero, u), from_above)
+                found = self.direct(np.where(u == 0, zero, u), from_above)
+                x[np.concatenate(places)] = finish(found) if finish else found
                 places, waiting, backlog = [], [], 0
         return x
 

@@ -17,7 +17,8 @@ class Law(Protocol):
     [lower, upper]. No method warns, and all are safe to call from several threads.
 
     A law may also have a method `quantile(tail, upper)`, which does what the function below does
-    in one pass. That halves the work for arrays of parameters.
+    in one pass. That halves the work for arrays of parameters. And it may have `break_points`: the
+    places, in order, where its density may do something sudden. A table then looks closer there.
     """
 
     @property

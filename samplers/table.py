@@ -59,7 +59,8 @@ def build_table(law: Law, tolerance: float) -> Table:
     edges = (HALF - (index >> 1 << SHIFT)).view(np.float64)
     top, width, upper = edges[:-2], edges[:-2] - edges[2:], index[:-2] % 2 == 1
     empty = np.array([np.nan] + [0] * DEGREE)
-    levels, count = [], ROOTS + 1
+    levels: list[Array] = []
+    count = ROOTS + 1
     while top.size:
         rows, error = fit(law, top - nodes(DEGREE) * width, upper)
         failed = np.flatnonzero(error > SHARE * tolerance)

@@ -75,7 +75,7 @@ class Polyline:
 
     def __init__(self, x, p):
         self.x, self.p = np.array(x, float), np.array(p, float)
-        self.lower, self.upper = self.x[0], self.x[-1]
+        self.lower, self.upper, self.break_points = self.x[0], self.x[-1], self.x[1:-1]
 
     def ppf(self, p):
         return np.interp(p, self.p, self.x)

@@ -12,6 +12,7 @@ from derive.region import Point
 from derive.symbolic.span import Stuck
 
 FACTORIALS = (sp.gamma, sp.factorial, sp.binomial, sp.RisingFactorial, sp.beta)
+_MOST_FACTORS = 8  # into which a ratio of factorials is multiplied out
 _NOT_SMOOTH = (sp.Piecewise, sp.Abs, sp.Min, sp.Max, sp.sign, sp.floor, sp.ceiling, sp.Mod)
 
 
@@ -36,7 +37,8 @@ def antidifference(mass: Density, points: list[Point]) -> Antidifference:
 
 def _candidates(f: sp.Expr, k: sp.Symbol) -> Iterator[sp.Expr]:
     constant, shape = f.as_independent(k, as_Add=False)
-    if any(part.has(k) for part in shape.atoms(*FACTORIALS)):
+    factorials = sp.Tuple(*shape.atoms(*FACTORIALS))
+    if factorials.has(k) and all(abs(n) <= _MOST_FACTORS for n in factorials.atoms(sp.Rational)):
         shape = sp.gammasimp(shape)
     if any(part.has(k) for part in shape.atoms(*FACTORIALS)):
         raise Stuck("sums of factorials have no closed inverse")

@@ -10,10 +10,9 @@ from derive.arguments import Shape, read_points
 from derive.errors import Error
 from derive.sampler import Sampler
 from samplers.guide import GuidedInversion
-from samplers.integers import Ceiling
+from samplers.integers import Ceiling, Unrounded
 from samplers.inversion import Inversion
 from samplers.law import Array, Law
-from samplers.uniform import blocks
 
 if TYPE_CHECKING:
     from derive.verification import Verification
@@ -31,10 +30,9 @@ class MassSampler(Sampler):
     def __init__(self, law: Law, *, tolerance: float, variable: str = "k") -> None:
         super().__init__(law, tolerance=tolerance, variable=variable)
         self._inversion = GuidedInversion(law, tolerance)
-        # A closed form is drawn as a real number and rounded up, which is quick however wide it is.
-        self._source = (
-            Inversion(law.law, tolerance) if isinstance(law, Ceiling) else self._inversion
-        )
+        self._source: Inversion = self._inversion
+        if isinstance(law, Ceiling):  # its table is quick however many outcomes there are
+            self._source = Inversion(Unrounded(law.law, law.log_pmf), tolerance)
 
     def pmf(self, k: ArrayLike) -> Any:
         """The probability of exactly `k`."""
@@ -49,25 +47,20 @@ class MassSampler(Sampler):
         return bool(np.all(self.cdf(-_INT64) + self.sf(_INT64) < _RARE))
 
     def _draw(self, rng: np.random.Generator, shape: Shape) -> np.ndarray:
-        draws = self._source.draw(rng, shape)
-        flat, lower = draws.reshape(-1), self.law.lower
-        if self.shape:
-            np.maximum(draws, lower, out=draws)
-        whole = flat.view(np.int64) if self._fits_int64 else flat  # in place, to spare memory
-        for block in blocks(flat.size):
-            rounded = np.ceil(flat[block])
-            if not self.shape and rounded.min() < lower:
-                rounded = np.maximum(rounded, lower)
-            try:
-                with np.errstate(invalid="raise"):
-                    whole[block] = rounded
-            except FloatingPointError:
-                raise Error(
-                    "limit",
-                    f"A draw of {np.abs(rounded).max():.3g} is too large for a 64-bit integer. "
-                    "For draws as floats, use ppf(rng.random(size)).",
-                ) from None
-        return whole.reshape(shape)
+        return self._source.draw(rng, shape, self._outcomes_of)
+
+    def _outcomes_of(self, x: Array) -> np.ndarray:
+        if isinstance(self.law, Ceiling):
+            np.ceil(x, out=x)
+        try:
+            with np.errstate(invalid="raise"):
+                return x.astype(np.int64) if self._fits_int64 else x
+        except FloatingPointError:
+            raise Error(
+                "limit",
+                f"A draw of {np.abs(x).max():.3g} is too large for a 64-bit integer. "
+                "For draws as floats, use ppf(rng.random(size)).",
+            ) from None
 
     def _ranks(self, draws: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """Spread evenly over each outcome's interval, the ranks of right draws are uniform."""
@@ -107,17 +100,8 @@ class TableSampler(MassSampler):
     def __repr__(self) -> str:
         return f"<Sampler of {self.variable}, from a table of {self.outcomes.size} outcomes>"
 
-    def _draw(self, rng: np.random.Generator, shape: Shape) -> np.ndarray:
-        places = self._places._draw(rng, shape).reshape(-1)
-        in_place = self.numeric and self.outcomes.itemsize == places.itemsize
-        draws = (
-            places.view(self.outcomes.dtype)
-            if in_place
-            else np.empty_like(places, self.outcomes.dtype)
-        )
-        for block in blocks(places.size):
-            draws[block] = self.outcomes.take(places[block], mode="clip")
-        return draws.reshape(shape)
+    def _outcomes_of(self, x: Array) -> np.ndarray:
+        return self.outcomes.take(x.astype(np.intp), mode="clip")
 
     def _invert(self, u: ArrayLike, from_above: bool) -> Any:
         places = self._places._invert(u, from_above)

@@ -83,13 +83,13 @@ def _anchors(terms: Terms, jumps: list[sp.Expr]) -> Array:
         for part in jumps
     }
     evaluator = Evaluator(Structure(terms.variable), terms.values)
-    ends = [end if np.isinf(end) else Fraction(end) for end in (terms.first, terms.last)]
+    first, last = (end if np.isinf(end) else Fraction(end) for end in (terms.first, terms.last))
     try:
-        found = break_points(evaluator, terms.in_gammas.xreplace(trend), *ends)
+        found = break_points(evaluator, terms.in_gammas.xreplace(trend), first, last)
     except Crowded as crowd:
         what = "has thousands of peaks or kinks, for one"
         raise terms.refusal("limit", what, round(crowd.args[0]), "Try a shorter support.") from None
-    anchors = np.unique(np.rint([float(point) for point in (*ends, *found)]))
+    anchors = np.unique(np.rint([float(point) for point in (first, *found, last)]))
     return anchors[np.isfinite(anchors)]
 
 

@@ -157,7 +157,7 @@ def _outcome(outcome: Any) -> Any:
 def _weight(outcome: Any, weight: Any) -> sp.Expr | float:
     """Plain numbers stay floats, so that a long table does not wait for SymPy."""
     if isinstance(weight, float | np.floating) or (
-        isinstance(weight, int | np.integer) and abs(weight) < 2**53
+        isinstance(weight, int | np.integer) and abs(int(weight)) < 2**53
     ):
         return float(weight)
     try:

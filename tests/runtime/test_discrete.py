@@ -11,6 +11,7 @@ from references import cases
 from scipy import special, stats
 
 import derive
+from samplers.uniform import COMPILED_FROM
 
 CASES = cases("discrete")
 P = np.array([1e-15, 1e-7, 0.013, 0.31, 0.47])
@@ -162,7 +163,9 @@ def test_sampler_habits(formula, values):
 
 def test_the_guide_table_agrees_with_the_quantile_on_a_wide_law():
     s = derived("k^-s", (1, "oo")).sampler(s=1.5)
-    assert_array_equal(s.sample(50_000, 0), s.ppf(np.random.default_rng(0).random(50_000)))
+    expected = s.ppf(np.random.default_rng(0).random(50_000))
+    assert_array_equal(s.sample(50_000, 0), expected)
+    assert_array_equal(s.sample(COMPILED_FROM, 0)[:50_000], expected)
 
 
 @pytest.mark.parametrize(

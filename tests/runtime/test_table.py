@@ -44,6 +44,13 @@ def test_random_kinks_gaps_and_atoms(seed):
     assert_right(Inversion(law, 1e-12).many(u, False), law.ppf, u)
 
 
+def test_a_narrow_peak_beside_an_equal_dip_is_not_smoothed_over():
+    law = Polyline([0, 0.3, 0.3 + 1e-6, 0.3 + 2e-6, 1], [0, 0.3, 0.3 + 1.5e-6, 0.3 + 2e-6, 1])
+    inversion, p = Inversion(law, 1e-12), np.linspace(0.3 - 1e-6, 0.3 + 3e-6, 5001)
+    assert_right(inversion.many(p, False), law.ppf, p)
+    assert inversion.one(0.3 + 1.5e-6, False) == pytest.approx(0.3 + 1e-6, rel=1e-12)
+
+
 def test_a_gap_is_left_empty_and_little_is_left_to_the_law():
     table, u = build_table(GAP, 1e-12), np.random.default_rng(0).random(200_000)
     x = np.empty(u.size)
