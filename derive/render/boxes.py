@@ -53,7 +53,7 @@ def stack(boxes: Sequence[Box], baseline: int, align: str = "^") -> Box:
 def fence(sign: str, height: int, baseline: int) -> Box:
     if height == 1:
         return Box((sign,))
-    top, middle, bottom = _FENCES[sign]
+    top, middle, bottom = tuple(_FENCES[sign])
     lines = [top, *[middle] * (height - 2), bottom]
     if sign in "{}" and height > 2:
         lines[height // 2] = "⎨" if sign == "{" else "⎬"

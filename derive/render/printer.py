@@ -25,6 +25,7 @@ T = TypeVar("T")
 FENCES = {sp.Abs: "||", sp.floor: "⌊⌋", sp.ceiling: "⌈⌉", sp.Determinant: "||"}
 _CONSTANTS = {sp.pi: "π", sp.E: "e", sp.oo: "∞", sp.EulerGamma: "γ"}
 _RELATIONS = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥"}
+_MIRRORED = str.maketrans("<>", "><")
 
 
 class Printer(ABC, Generic[T]):
@@ -140,7 +141,7 @@ class Printer(ABC, Generic[T]):
             case sp.Or():
                 return self.joined(" or ", map(self.write, expr.args))
         if expr.rel_op != "==" and expr.lhs.is_number and expr.rhs.is_Symbol:
-            return self.condition([expr.rhs, expr.rel_op.translate({60: ">", 62: "<"}), expr.lhs])
+            return self.condition([expr.rhs, expr.rel_op.translate(_MIRRORED), expr.lhs])
         return self.condition([expr.lhs, expr.rel_op, expr.rhs])
 
     def condition(self, chain: Sequence[sp.Basic | str]) -> T:
