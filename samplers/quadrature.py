@@ -23,6 +23,7 @@ NEGLIGIBLE = 1 / 10_000  # for the whole mass of a panel that is left out, likew
 SMALLEST_TAIL = 1e-305
 _HEADROOM = 400  # masses are held as multiples of 2**-400 of the largest, to keep tails in range
 _LADDER = np.array([0.0, 2, 4, 6, 8, 10, 12, 16, 32, 64, 128, 4096])
+_SHORT_LADDER = np.array([0.0, 4, 12, 28, 64, 4096])  # fewer points, but more rounds
 _DEEPEST = 2.0**46  # exponents stay whole numbers when a formula multiplies this by a power
 _ROUNDS = 400
 
@@ -87,7 +88,7 @@ class _Surveyor:
     def run(self) -> Survey:
         count = self.arms.anchor.size
         self.ended = np.zeros(count, bool)  # arms that can be followed no deeper
-        self.panels = self._ladders(np.arange(count), _LADDER)
+        self.panels = self._ladders(np.arange(count), _LADDER if count < 64 else _SHORT_LADDER)
         for _ in range(_ROUNDS):
             self._weigh()
             if not self._extend() and not self._refine():

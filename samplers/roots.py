@@ -36,7 +36,7 @@ def solve_increasing(
 
 
 def solve_polynomials(powers: Array, target: Array, top: Array) -> tuple[Array, Array]:
-    """Where each column of coefficients, which rises from 0 to `top` over [-1, 1], meets its target.
+    """Where each column of coefficients, rising from 0 to `top` over [-1, 1], meets its target.
 
     Also gives the slope there. The search starts from an exponential with the same middle value.
     """

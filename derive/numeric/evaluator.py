@@ -1,21 +1,23 @@
 """A formula in one variable, evaluated at a distance from an exact anchor."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
+from sympy.core.relational import Relational
 
 from derive.arithmetic.functions import Function
 from derive.arithmetic.precise import precise
+from derive.numeric.structure import Structure
 from derive.numeric.walk import STEPPED, TRIGONOMETRIC, ScaledWalk, applied, from_precise
 from samplers import scaled
+from samplers.collection import groups
 from samplers.law import Array
 from samplers.scaled import EPSILON, UNKNOWN, ZERO, Scaled
 from samplers.tabulated import ranks
+from samplers.uniform import BLOCK, blocks
 
 ANCHOR_DIGITS = 200
 WIDE = 16  # terms or pieces, from which on it pays to skip those that do not count
@@ -26,94 +28,11 @@ _SINE_AND_COSINE = dict(
 _UNFELT = 80  # bits below the largest term
 
 
-class Structure:
-    """What is known about the parts of formulas, whatever the values of their parameters."""
-
-    def __init__(self, variable: sp.Symbol, others: tuple[sp.Symbol, ...] = ()) -> None:
-        self.variable = variable
-        self._varies: dict[sp.Basic, bool] = dict.fromkeys((variable, *others), True)
-        self._lines: dict[sp.Basic, tuple[sp.Expr, sp.Expr] | None] = {}
-        self._differences: dict[tuple[sp.Expr, sp.Expr], sp.Expr] = {}
-        self._slopes: dict[sp.Expr, sp.Expr] = {}
-
-    def varies(self, node: sp.Basic) -> bool:
-        if node not in self._varies:
-            self._varies[node] = any(map(self.varies, node.args))
-        return self._varies[node]
-
-    def size(self, node: sp.Basic) -> int:
-        """The number of operations that depend on the variable."""
-        return 1 + sum(map(self.size, node.args)) if node.args and self.varies(node) else 0
-
-    def line(self, node: sp.Expr) -> tuple[sp.Expr, sp.Expr] | None:
-        """The slope and the intercept, if the part is linear in the variable."""
-        if node not in self._lines:
-            self._lines[node] = self._line(node)
-        return self._lines[node]
-
-    def difference(self, left: sp.Expr, right: sp.Expr) -> sp.Expr:
-        if (left, right) not in self._differences:
-            self._differences[left, right] = left - right
-        return self._differences[left, right]
-
-    def slope(self, node: sp.Expr) -> sp.Expr:
-        """The derivative between jumps. One that cannot be had counts as zero."""
-        if node not in self._slopes:
-            self._slopes[node] = self._slope(node)
-        return self._slopes[node]
-
-    def _line(self, node: sp.Expr) -> tuple[sp.Expr, sp.Expr] | None:
-        if not self.varies(node):
-            return sp.S.Zero, node
-        if node == self.variable:
-            return sp.S.One, sp.S.Zero
-        moving = [part for part in node.args if self.varies(part)]
-        if not (node.is_Add or (node.is_Mul and len(moving) == 1)):
-            return None
-        lines = [line for line in map(self.line, moving) if line]
-        if len(lines) < len(moving):
-            return None
-        fixed = node.func(*(part for part in node.args if not self.varies(part)))
-        slope, intercept = (sp.Add(*column) for column in zip(*lines, strict=True))
-        return (slope, intercept + fixed) if node.is_Add else (slope * fixed, intercept * fixed)
-
-    def _slope(self, node: Any) -> sp.Expr:
-        # SymPy's own `diff` asks slow questions of every part, and leaves steps unevaluated.
-        if line := self.line(node):
-            return line[0]
-        parts = node.args
-        if node.is_Add:
-            return sp.Add(*map(self.slope, parts))
-        if node.is_Mul:
-            others = (parts[:i] + parts[i + 1 :] for i in range(len(parts)))
-            return sp.Add(*(sp.Mul(self.slope(p), *o) for p, o in zip(parts, others, strict=True)))
-        if node.is_Pow:
-            inner = node.exp * self.slope(node.base) * node.base ** (node.exp - 1)
-            if not self.varies(node.exp):
-                return inner
-            return inner + node * sp.log(node.base) * self.slope(node.exp)
-        if node.is_Piecewise:
-            pieces = ((self.slope(value), holds) for value, holds in parts)
-            return sp.Piecewise(*pieces, evaluate=False)
-        if isinstance(node, sp.frac | sp.Mod):
-            return self.slope(parts[0])
-        if isinstance(node, sp.sign | sp.Heaviside | sp.floor | sp.ceiling):
-            return sp.S.Zero
-        if isinstance(node, sp.Abs):
-            return sp.sign(parts[0], evaluate=False) * self.slope(parts[0])
-        moving = [i for i, part in enumerate(parts) if self.varies(part)]
-        try:
-            slope = sp.Add(*(node.fdiff(i + 1) * self.slope(parts[i]) for i in moving))
-        except ValueError:
-            return sp.S.Zero
-        return sp.S.Zero if slope.has(sp.Derivative, sp.meijerg) else slope
-
-
 class Points(NamedTuple):
     """anchor + residue + distance, in flat arrays.
 
     Points may be given a `cell`: a label that promises that no break point lies between those
-    that share it. A long sum or list of pieces is then evaluated only where each part counts.
+    that share it. Each term of a long sum is then evaluated only where it counts.
     """
 
     anchor: Array
@@ -135,21 +54,29 @@ class Root(NamedTuple):
     residue: float
 
 
+class Bounds(NamedTuple):
+    """Where a list of pieces changes, in order, with the pieces just below, at and above each."""
+
+    nearest: Array
+    residue: Array
+    pieces: np.ndarray
+
+
 def split(exact: Fraction) -> tuple[float, float]:
-    """The nearest float, and what is left over."""
-    return float(exact), float(exact - Fraction(float(exact)))
+    """The nearest float, and what is left over unless that is only the error of an anchor."""
+    nearest = float(exact)
+    residue = float(exact - Fraction(nearest))
+    return nearest, residue if abs(residue) > abs(nearest) * 0.1 ** (ANCHOR_DIGITS / 2) else 0.0
 
 
 def as_fraction(value: Any) -> Fraction | None:
-    """An mpmath number, or None unless it is real and within the range of floats."""
+    """An mpmath number, or None unless it is real and no larger than a float."""
     if value.imag or not abs(value) < 1e308:
         return None
     negative, digits, exponent, bits = value._mpf_
-    return (
-        (-1) ** negative * digits * Fraction(2) ** exponent
-        if exponent + bits > -1100
-        else Fraction(0)
-    )
+    if exponent + bits < -1100:
+        return Fraction(0)
+    return (-1) ** negative * digits * Fraction(2) ** exponent
 
 
 class Evaluator:
@@ -159,6 +86,7 @@ class Evaluator:
         self.structure, self.values = structure, values
         self._constants: dict[sp.Basic, Scaled] = {}
         self._exact: dict[sp.Basic, Fraction | None] = {}
+        self._bounds: dict[sp.Basic, Bounds | None] = {}
         self._roots: dict[sp.Basic, Root | None] = {}
 
     def __call__(
@@ -187,6 +115,25 @@ class Evaluator:
             self._roots[node] = self._root(node)
         return self._roots[node]
 
+    def bounds(self, node: sp.Piecewise) -> Bounds | None:
+        """A table for finding the piece that holds, if all the conditions are linear."""
+        if node not in self._bounds:
+            self._bounds[node] = self._tabulate(node)
+        return self._bounds[node]
+
+    def _tabulate(self, node: sp.Piecewise) -> Bounds | None:
+        relations = {part for _, holds in node.args for part in holds.atoms(Relational)}
+        lines = (self.structure.difference(*r.args) for r in relations if self.structure.varies(r))
+        roots = list(map(self.root, lines))
+        places = sorted({(root.nearest, root.residue) for root in roots if root})
+        if not places or not all(roots) or len(dict(places)) < len(places):
+            return None
+        nearest, residue = np.array(places).T
+        sides = Scaled.of(np.tile([-1.0, 0.0, 1.0], nearest.size))
+        beside = sides._replace(exponent=sides.exponent - 1200)
+        walk = _Anchored(self, Points(nearest.repeat(3), residue.repeat(3), beside), {})
+        return Bounds(nearest, residue, walk.pieces(node).reshape(-1, 3))
+
     def _root(self, node: sp.Expr) -> Root | None:
         if not (line := self.structure.line(node)):
             return None
@@ -194,19 +141,6 @@ class Evaluator:
         if not slope or intercept is None or not abs(intercept / slope) < 1e308:
             return None
         return Root(self.constant(line[0]), -intercept / slope, *split(-intercept / slope))
-
-
-@dataclass
-class _Cells:
-    """Points grouped by their cell, with the two outermost points of each."""
-
-    order: np.ndarray
-    starts: np.ndarray
-    outermost: Points
-
-    def members(self, chosen: np.ndarray) -> np.ndarray:
-        starts, counts = self.starts[:-1][chosen], np.diff(self.starts)[chosen]
-        return self.order[starts.repeat(counts) + ranks(counts)]
 
 
 class _Anchored(ScaledWalk):
@@ -235,17 +169,23 @@ class _Anchored(ScaledWalk):
         return self(self.structure.difference(left, right))
 
     def add(self, node: sp.Add) -> Scaled:
-        if len(node.args) < WIDE or self.points.cell is None:
+        anchor, _, distance, cell = self.points
+        if len(node.args) < WIDE or cell is None:
             return super().add(node)
-        outermost = self._cells.outermost
+        # Within a cell each term lies between its values at the two outermost points.
+        order = np.lexsort((np.broadcast_to(distance.logarithm(), anchor.shape), anchor, cell))
+        starts = np.flatnonzero(np.diff(cell[order], prepend=-1))
+        counts = np.diff(starts, append=order.size)
+        outermost = self.points.take(order[np.append(starts, starts + counts - 1)])
         sizes = np.array([self.evaluator(term, outermost).logarithm() for term in node.args])
         sizes = sizes.reshape(len(node.args), 2, -1)
         unfelt = np.fmax.reduce(sizes.min(axis=1), axis=0) - _UNFELT * scaled.LN2
-        total = ZERO.filled(self.points.anchor.shape)
+        total = ZERO.filled(anchor.shape)
         for term, felt in zip(node.args, ~(sizes.max(axis=1) <= unfelt), strict=True):
-            if felt.any():
-                index = self._cells.members(felt)
-                total.put(index, scaled.add(total.take(index), self._at(index)(term)))
+            index = order[starts[felt].repeat(counts[felt]) + ranks(counts[felt])]
+            for block in blocks(index.size, 2 * BLOCK):
+                part = index[block]
+                total.put(part, scaled.add(total.take(part), self._at(part)(term)))
         return total
 
     def apply(self, function: Function, node: Any) -> Scaled:
@@ -275,21 +215,13 @@ class _Anchored(ScaledWalk):
 
     def choose(self, node: sp.Piecewise) -> Scaled:
         result = UNKNOWN.filled(self.points.anchor.shape)
-        left = np.arange(self.points.anchor.size)
-        if len(node.args) >= WIDE and self.points.cell is not None:
-            pieces = self._at(self._cells.outermost)._pieces(node).reshape(2, -1)
-            agreed = np.where(pieces[0] == pieces[1], pieces[0], -1)
-            for piece in np.unique(agreed[agreed >= 0]):
-                index = self._cells.members(agreed == piece)
+        bounds = self.evaluator.bounds(node) if len(node.args) >= WIDE else None
+        for piece, index in groups(self.pieces(node) if bounds is None else self._look_up(bounds)):
+            if piece >= 0:
                 result.put(index, self._at(index)(node.args[piece].expr))
-            left = self._cells.members(agreed < 0)
-        pieces = self._at(left)._pieces(node)
-        for piece in np.unique(pieces[pieces >= 0]):
-            index = left[pieces == piece]
-            result.put(index, self._at(index)(node.args[piece].expr))
         return result
 
-    def _pieces(self, node: sp.Piecewise) -> np.ndarray:
+    def pieces(self, node: sp.Piecewise) -> np.ndarray:
         """Which piece holds at each point: -1 where none does, or rounding decides."""
         pieces = np.full(self.points.anchor.size, -1)
         left = np.arange(pieces.size)
@@ -301,20 +233,15 @@ class _Anchored(ScaledWalk):
             left = left[holds == 0]
         return pieces
 
-    def _at(self, points: np.ndarray | Points) -> "_Anchored":
-        if isinstance(points, Points):
-            return _Anchored(self.evaluator, points, {})
-        others = {name: value.take(points) for name, value in self.others.items()}
-        return _Anchored(self.evaluator, self.points.take(points), others)
+    def _look_up(self, bounds: Bounds) -> np.ndarray:
+        x = self.points.anchor + self.points.distance.floats()[0]
+        closest = np.searchsorted(bounds.nearest[:-1] + np.diff(bounds.nearest) / 2, x)
+        side = self._from(bounds.nearest[closest], bounds.residue[closest]).sure_sign()
+        return np.where(np.isnan(side), -1, bounds.pieces[closest, 1 + (side > 0) - (side < 0)])
 
-    @cached_property
-    def _cells(self) -> _Cells:
-        anchor, _, distance, cell = self.points
-        away = np.broadcast_to(distance.logarithm(), anchor.shape)
-        order = np.lexsort((away, anchor, cell))
-        starts = np.flatnonzero(np.diff(np.asarray(cell)[order], prepend=-1, append=-1))
-        ends = np.append(order[starts[:-1]], order[starts[1:] - 1])
-        return _Cells(order, starts, self.points.take(ends))
+    def _at(self, index: np.ndarray) -> "_Anchored":
+        others = {name: value.take(index) for name, value in self.others.items()}
+        return _Anchored(self.evaluator, self.points.take(index), others)
 
     def _reduced(self, line: sp.Expr, period: sp.Expr) -> tuple[Array, Scaled]:
         """A linear part, as the whole periods in it at the anchor, and the rest."""
@@ -335,14 +262,13 @@ class _Anchored(ScaledWalk):
         start = scaled.multiply(start, self(period))
         return wholes[which], scaled.add(start, scaled.multiply(root.slope, distance))
 
-    def _from(self, nearest: float, residue: float) -> Scaled:
+    def _from(self, nearest: Array | float, residue: Array | float) -> Scaled:
         """x minus a number, which loses nothing when that number is the anchor."""
         anchor, left_over, distance, _ = self.points
         offset = (anchor - nearest) + (left_over - residue)
         if not offset.any():
             return distance
-        exact = distance is ZERO and not residue
         mantissa, exponent = np.frexp(offset)
-        error = EPSILON * ((nearest != 0) if exact else 1.0)
+        error = EPSILON * np.any(nearest != 0) if distance is ZERO else EPSILON
         base = Scaled(mantissa, np.where(offset == 0, -np.inf, exponent), error)
         return base if distance is ZERO else scaled.add(base, distance)

@@ -8,7 +8,7 @@ import numpy as np
 import sympy as sp
 
 from derive.arithmetic.floats import bounded, evaluate
-from derive.numeric.evaluator import Structure
+from derive.numeric.structure import Structure
 from derive.numeric.walk import TRIGONOMETRIC, ScaledWalk
 from samplers.law import Array, Mask
 from samplers.mesh import pick

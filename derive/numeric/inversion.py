@@ -9,10 +9,11 @@ import sympy as sp
 
 from derive.density import Density, Values
 from derive.numeric.arrays import ArrayLaw
-from derive.numeric.evaluator import Evaluator, Structure
+from derive.numeric.evaluator import Evaluator
 from derive.numeric.law import NumericLaw
 from derive.numeric.problem import Problem
 from derive.numeric.refusals import checked_ends, checked_factor, solved
+from derive.numeric.structure import Structure
 
 
 def numeric_law(density: Density, values: Values, tolerance: float) -> Any:

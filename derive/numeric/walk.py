@@ -19,6 +19,15 @@ from samplers.scaled import EPSILON, UNKNOWN, ZERO, Scaled
 TRIGONOMETRIC = (sp.sin, sp.cos, sp.tan, sp.cot, sp.sec, sp.csc)
 STEPPED = (sp.floor, sp.ceiling, sp.frac, sp.Mod)
 
+# Whether each relation holds when its left side is the less, equal, and the greater.
+_HOLDS = {
+    "<": (1, 0, 0),
+    "<=": (1, 1, 0),
+    "==": (0, 1, 0),
+    "!=": (1, 0, 1),
+    ">=": (0, 1, 1),
+    ">": (0, 0, 1),
+}
 _ARGUMENT = sp.Dummy("y")
 _FLUSHED = 1e-290  # SciPy's special functions may give 0 well before floats underflow
 _CANCELLING = 64 * EPSILON  # an error at which another form of the part is worth a try
@@ -77,7 +86,7 @@ class ScaledWalk(Walk):
         if not node.is_Relational:
             return super().visit(node)
         sign = self.difference(node.lhs, node.rhs).sure_sign()
-        below, level, above = (float(bool(node.func(side, 0))) for side in (-1, 0, 1))
+        below, level, above = _HOLDS[node.rel_op]
         return np.where(sign < 0, below, np.where(sign > 0, above, level + sign))
 
     def truth(self, node: Any) -> Any:
