@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 import sympy as sp
+from numpy.lib.stride_tricks import sliding_window_view
 
 from derive.discrete.periods import periods
 from derive.discrete.terms import Terms
@@ -45,6 +46,9 @@ def survey(terms: Terms) -> Plan:
     anchors = _anchors(terms, list(jumps))
     run = _RUN if jumps else 1
     j, logs = _refined(terms, run, *_probes(terms, run, anchors))
+    if jumps:  # a run of zeros may only lie between sparse terms, so its neighbours speak for it
+        nearby = sliding_window_view(np.pad(logs, 8, mode="edge"), 17).max(axis=1)
+        logs = np.where(logs == -np.inf, nearby, logs)
     felt = _felt(j, logs)
     for end, outer, inner in ((terms.first, 0, 1), (terms.last, -1, -2)):
         if np.isinf(end) and felt[outer]:
@@ -93,12 +97,25 @@ def _anchors(terms: Terms, jumps: list[sp.Expr]) -> Array:
     return anchors[np.isfinite(anchors)]
 
 
+def _around(terms: Terms, run: int, j: Array) -> Array:
+    return np.clip(j[..., None] + np.arange(run) - run // 2, terms.first, terms.last)
+
+
 def _rough(terms: Terms, run: int, j: Array) -> tuple[Array, Array]:
     """The logarithm of the largest of `run` terms around each j, and a bound on its error."""
-    around = np.clip(j[:, None] + np.arange(run) - run // 2, terms.first, terms.last)
-    logs, bounds = (found.reshape(around.shape) for found in terms.rough(around.ravel()))
-    largest = np.arange(j.size), np.argmax(np.where(np.isnan(logs), -np.inf, logs), axis=1)
+    logs, bounds = (part.reshape(-1, run) for part in terms.rough(_around(terms, run, j).ravel()))
+    largest = np.arange(j.size), np.argmax(logs, axis=1)  # a NaN, if there is one
     return logs[largest], bounds[largest]
+
+
+def _sure(terms: Terms, run: int, j: Array) -> float:
+    """The same at one j, with high precision for a few of the terms that floats cannot tell."""
+    if run == 1:
+        return terms.exact(float(j))
+    around = np.unique(_around(terms, run, j))
+    logs, bounds = terms.rough(around)
+    vague = around[~(bounds < 1)]
+    return max([*logs[bounds < 1], *map(terms.exact, vague[:: vague.size // 4 + 1])])
 
 
 def _probes(terms: Terms, run: int, anchors: Array) -> tuple[Array, Array]:
@@ -124,7 +141,7 @@ def _probes(terms: Terms, run: int, anchors: Array) -> tuple[Array, Array]:
             if rung and logs[rung - 1] < faded and not logs[rung] - bounds[rung] > faded:
                 logs[rung] = -np.inf
             else:
-                logs[rung] = terms.exact(ladder[rung])
+                logs[rung] = _sure(terms, run, ladder[rung])
     for pole in j[(all_logs == np.inf) & (np.abs(j) < EXACT)][:1]:
         terms.exact(pole)
     j, first = np.unique(j, return_index=True)
@@ -137,7 +154,7 @@ def _refined(terms: Terms, run: int, j: Array, logs: Array) -> tuple[Array, Arra
         rise = np.diff(logs)
         sharpness, least = np.maximum(rise[:-1], -rise[1:]), logs.max() - _UNFELT
         peaks = (rise[:-1] >= 0) & (rise[1:] <= 0) & (sharpness > 8)
-        peaks &= logs[1:-1] + 16 * sharpness > least
+        peaks &= logs[1:-1] + 16 * np.nan_to_num(sharpness, posinf=0) > least
         coarse = np.append(peaks, False) | np.append(False, peaks)
         coarse |= _felt(j, logs) & (np.abs(rise) > 64) & (np.abs(j[1:]) < EXACT)
         coarse &= np.diff(j) > 64 * run
@@ -146,7 +163,7 @@ def _refined(terms: Terms, run: int, j: Array, logs: Array) -> tuple[Array, Arra
             break
         found, bounds = _rough(terms, run, new)
         vague = ~((bounds < 1) | (found + bounds < least))
-        found[vague] = [terms.exact(one) for one in new[vague]]
+        found[vague] = [_sure(terms, run, one) for one in new[vague]]
         j, order = np.unique(np.append(j, new), return_index=True)
         logs = np.append(logs, found)[order]
     return j, logs

@@ -90,6 +90,11 @@ def test_a_heavy_tail_on_the_odd_numbers():
     [
         ("2^-floor(k/3)", 400, lambda k: 2.0 ** -(k // 3)),
         ("2^-floor(sqrt(k))", 20_000, lambda k: 2.0 ** -np.floor(np.sqrt(k))),
+        (
+            "Piecewise((2^(-k/50),Eq(Mod(k,50),0)),(2^-k,True))",
+            10**5,
+            lambda k: 0.5 ** np.where(k % 50, k, k / 50),
+        ),
         ("sin(k)^2*exp(-k/50)", 5000, lambda k: np.sin(k) ** 2 * np.exp(-k / 50)),
         (
             "exp(-k/1e4)+Piecewise((1e3,Eq(k,77777)),(0,True))",
