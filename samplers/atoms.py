@@ -1,7 +1,5 @@
 """A distribution that has point masses, beside a continuous part or alone."""
 
-from typing import Any
-
 import numpy as np
 
 from samplers.law import Array, Law, Mask, quantile
@@ -28,14 +26,17 @@ class WithAtoms:
     ) -> None:
         self.places, self.masses = places, masses
         self.continuous, self.weight = continuous, weight
-        self.lower, self.upper = map(np.array, ends)
         self.error = continuous.error if continuous else 0.0
+        self.break_points = tuple(np.union1d(places, getattr(continuous, "break_points", ())))
         # Each tail is summed from its own end, so that a small atom keeps its digits.
         self._before = np.append(0, np.cumsum(masses))
         self._after = np.append(np.cumsum(masses[::-1])[::-1], 0)
+        below, above = (self._share(tail, places) for tail in ("cdf", "sf"))
+        self._up_to, self._from = below + self._before[1:], above + self._after[:-1]
+        # An atom with nothing beyond it ends the support.
+        self.lower = np.array(places[0] if places.size and not below[0] else ends[0])
+        self.upper = np.array(places[-1] if places.size and not above[-1] else ends[1])
         self._fences = np.concatenate([[self.lower], places, [self.upper]])
-        self._up_to = self._share("cdf", places) + self._before[1:]
-        self._from = self._share("sf", places) + self._after[:-1]
 
     def ppf(self, p: Array) -> Array:
         passed = np.searchsorted(self._up_to, p)
@@ -56,8 +57,10 @@ class WithAtoms:
             return np.full(np.shape(x), -np.inf)
         return np.log(self.weight) + self.continuous.logpdf(x)
 
-    def _share(self, tail: str, x: Array) -> Any:
-        return self.weight * getattr(self.continuous, tail)(x) if self.continuous else 0.0
+    def _share(self, tail: str, x: Array) -> Array:
+        if self.continuous is None:
+            return np.zeros(np.shape(x))
+        return self.weight * getattr(self.continuous, tail)(x)
 
     def _between(self, passed: np.ndarray, rest: Array, upper: Mask | np.bool_) -> Array:
         """The continuous part's quantile, stopped at the next atom if `rest` reaches into that."""

@@ -66,12 +66,19 @@ def _derive(
     kind: Kind, source: Any, support: Any, variable: Any, assume: Any, options: Options
 ) -> Derivation:
     read = read_formula(source, variable=variable, support=support, assume=assume)
+    if kind == "hazard" and variable is None and _is_a_rate(read.variable.name, str(source)):
+        read = read_formula(source, variable="t", support=support, assume=assume)
     from_zero = kind == "hazard" and support is None and _lacks_a_start(read)
     lower = sp.S.Zero if from_zero else read.lower
     given = Given(
         read.expression, read.variable, lower, read.upper, read.conditions, kind, from_zero
     )
     return derive_lifetime(given, options).in_symbols(read.originals)
+
+
+def _is_a_rate(name: str, source: str) -> bool:
+    """A lone name is taken for the variable, but `lambda` and `1/theta` are constant hazards."""
+    return len(name) > 1 and name != "tau" and "=" not in source
 
 
 def _lacks_a_start(read: Formula) -> bool:

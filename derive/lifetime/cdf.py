@@ -1,22 +1,21 @@
-"""The numeric law of a CDF or survival function: atoms at its jumps, and quadrature of its slope."""
+"""The numeric law of a CDF or survival function: atoms at its jumps, quadrature of its slope."""
 
 import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from itertools import combinations, islice
+from itertools import combinations
 from typing import Any
 
-import mpmath
 import numpy as np
 import sympy as sp
 
 from derive.arithmetic.precise import at_precision, precise
 from derive.density import Density
 from derive.errors import Error
-from derive.lifetime.faults import backwards, plain_fault, refusal, reworded, shown, written
-from derive.lifetime.given import Given, as_cdf, factored
+from derive.lifetime.faults import ADVICE, backwards, named, plain_refusal, refusal, reworded, shown
+from derive.lifetime.given import Given, Kind, as_cdf, factored
 from derive.numeric.breaks import STEPPED, Crowded, break_points
 from derive.numeric.evaluator import Evaluator, Structure
 from derive.numeric.integrand import End
@@ -24,11 +23,12 @@ from derive.numeric.inversion import Inverter
 from derive.numeric.refusals import checked_ends
 from derive.region import Point
 from samplers.atoms import WithAtoms
+from samplers.law import nudged
 
 _BITS = 2400
 _APPROACH = sp.Rational(1, 10**90), sp.Rational(1, 10**180)  # break points have 200 digits
 _TAILS = np.array([1e-100, 1e-12, 0.01, 0.4])
-_SUPPORTS_TRIED = 15
+_FEW_PLACES = 12
 _JUMPING = (sp.Piecewise, sp.sign, sp.Heaviside, sp.Abs, sp.acot, sp.atan, sp.atan2, *STEPPED)
 
 
@@ -46,8 +46,6 @@ class CdfInverter:
         try:
             return problem.law()
         except Error as error:
-            if error.cause in ("accuracy", "limit", "empty-support", "parameter"):
-                raise
             raise problem.explained(error) from None
 
 
@@ -73,8 +71,7 @@ class _Problem:
             inner = break_points(evaluator, formula, *self.ends, [1 - formula])
             return [self.ends[0], *inner, self.ends[1]]
         except Crowded:
-            fault, advice = "has thousands of jumps or kinks", "For whole numbers, use from_pmf."
-            raise refusal("limit", self.given, self.point, fault, advice) from None
+            raise self._too_many_jumps() from None
 
     def law(self) -> Any:
         places = self.places if self.given.formula.has(*_JUMPING) else self.ends
@@ -84,7 +81,9 @@ class _Problem:
             continuous = self.owner.inverter.law(self.point, self.tolerance)
         except Error as error:
             if error.cause != "zero":
-                raise reworded(error, "The density that it implies") from None
+                falls = f"The {self.given.kind} {backwards(self.given)}. "
+                message = falls * (error.cause == "negative") + reworded(error, "Its density")
+                raise Error(error.cause, message) from None
             continuous = None
         ends = float(self.ends[0]), float(self.ends[1])
         weight = math.exp(min(continuous.log_mass, 700)) if continuous else 0.0
@@ -122,18 +121,21 @@ class _Problem:
     def _require_agreement(self, law: WithAtoms) -> None:
         """Hold both tails against the formula. Only a wrong limit leaves a gap far out."""
         x, cdf = self.given.variable, self.owner.cdf
-        sides = (cdf, law.ppf, law.cdf, law.lower), (1 - cdf, law.isf, law.sf, law.upper)
-        for upper, (formula, invert, tail, end) in enumerate(sides):
-            points = invert(_TAILS) if law.weight or law.places.size else np.zeros(1)
-            points = points[(law.lower < points) & (points < law.upper)]
-            if np.isinf(end) and not points.size:
-                points = np.array([math.copysign(1e300, end)])
+        ends = lower, top = tuple(map(float, self.ends))
+        sides = (cdf, law.ppf, law.cdf), (1 - cdf, law.isf, law.sf)
+        for upper, (formula, invert, tail) in enumerate(sides):
+            points = invert(_TAILS).clip(-1e300, 1e300)
+            # At a jump the formula may take either value, so look just past it.
+            points = np.where(np.isin(points, law.places), nudged(points, 1e-15) + 1e-300, points)
+            points = points[(lower < points) & (points < top)]
             scales = tail(points) + np.nan_to_num(abs(points) * np.exp(law.logpdf(points)))
             for at, found, scale in zip(points, tail(points), scales, strict=True):
                 gap = precise(formula, {**self.point, x: at}).real - found
                 allowed = 100 * self.tolerance * scale + 1e-300
                 if abs(gap) > allowed and abs(gap) > allowed + self._rounding(formula, at):
-                    raise self._mismatch(at, gap, float(end), bool(upper))
+                    raise self._mismatch(at, gap, ends[upper], bool(upper))
+        if not abs(missing := 1 - law.weight - law.masses.sum()) <= 100 * self.tolerance:
+            raise self._mismatch(top, missing, top, True)
 
     def _rounding(self, formula: sp.Expr, at: float) -> Any:
         """What the formula owes to the last bits of the values, as when 0.3 + 0.7 is not 1."""
@@ -143,6 +145,8 @@ class _Problem:
 
     def _mismatch(self, at: float, gap: Any, end: float, upper: bool) -> Error:
         given, x = self.given, self.given.variable
+        if given.formula.has(*STEPPED) and len(self.places) > _FEW_PLACES:
+            return self._too_many_jumps()
         if math.isfinite(end):
             fault = f"differs by {shown(gap)} from the integral of its slope at {x} = {shown(at)}"
             return refusal("accuracy", given, self.point, fault)
@@ -150,30 +154,33 @@ class _Problem:
         limit = shown(1 - gap if to_one else gap)
         fault = f"tends to {limit}, not {int(to_one)}, as {x} -> {shown(end)}"
         advice = f"A probability of {shown(gap)} is missing. Rescale it, or end the support sooner."
-        return refusal("diverges", given, self.point, fault, advice if gap > 0 else "")
+        return refusal("diverges", given, self.point, fault, advice if gap > 0 else ADVICE)
+
+    def _too_many_jumps(self) -> Error:
+        advice = "For a distribution on the integers, give F(k) - F(k - 1) to from_pmf."
+        return refusal("unsupported", self.given, self.point, "has too many jumps", advice)
 
     def explained(self, error: Error) -> Error:
         """The refusal, with a plainer witness if there is one, and with what was perhaps meant."""
-        plain = plain_fault(self.given, self.point, self.places)
-        if plain:
-            error = refusal(plain[0], self.given, self.point, plain[1])
-        advice = self._meant()
-        return Error(error.cause, f"{str(error).partition('. ')[0]}. {advice}") if advice else error
+        error = plain_refusal(self.given, self.point, self.places) or error
+        meant = self._meant() if error.cause in ("negative", "complex") else None
+        return Error(error.cause, str(error).removesuffix(ADVICE) + meant) if meant else error
 
     def _meant(self) -> str | None:
-        """Another support, or the other kind, with which the formula runs smoothly from 0 to 1."""
-        given = self.given
-        other = ("survival function", "from_sf") if given.kind == "CDF" else ("CDF", "from_cdf")
-        supports = sorted(combinations(self.places[:12], 2), key=lambda e: (e[0] < 0, e[0] - e[1]))
-        for lower, upper in islice(supports, _SUPPORTS_TRIED):
-            limits = self._beside(lower, 1)[0], self._beside(upper, -1)[0]
-            for ends, kind in (((0, 1), given.kind), ((1, 0), other[0])):
-                if not all(map(mpmath.almosteq, limits, ends, [1e-9] * 2)):
-                    continue
+        """The other kind, or a support in place of the whole line, with which the formula fits."""
+        given, supports = self.given, [self.ends]
+        if all(map(math.isinf, self.ends)):
+            pairs = combinations(self.places[:_FEW_PLACES], 2)
+            supports = sorted(pairs, key=lambda ends: (ends[0] < 0, ends[0] - ends[1]))
+        other: Kind = "survival function" if given.kind == "CDF" else "CDF"
+        wishes = {given.kind: "that support", other: "from_cdf" if other == "CDF" else "from_sf"}
+        for lower, upper in supports:
+            rise = self._beside(upper, -1)[0] - self._beside(lower, 1)[0]
+            if abs(abs(rise.real) - 1) < 1e-9:
+                kind = given.kind if rise.real > 0 else other
                 meant = replace(given, lower=sp.S(lower), upper=sp.S(upper), kind=kind)
                 with suppress(Error):
                     _Problem(CdfInverter(meant), self.point, 1e-6).law()
-                    support = f"({written(lower, self.point)}, {written(upper, self.point)})"
-                    wish = "that support" if kind == given.kind else other[1]
-                    return f"It is a {kind} on {support}: did you mean {wish}?"
+                    support = f"({named(lower, self.point)}, {named(upper, self.point)})"
+                    return f"It is a {kind} on {support}: did you mean {wishes[kind]}?"
         return None

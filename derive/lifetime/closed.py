@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
 import sympy as sp
 
 from derive.density import Density
@@ -19,12 +18,14 @@ from derive.symbolic.chain import Chain, Link
 from derive.symbolic.isolate import isolate
 from derive.symbolic.kernels import Kernel, Z
 from derive.symbolic.limits import approach
-from derive.symbolic.pieces import smooth_pieces
 from derive.symbolic.move import Move
+from derive.symbolic.pieces import smooth_pieces
 from derive.symbolic.product import Normaliser
 from derive.symbolic.solution import Piece, Solution, by_cases
 from derive.symbolic.span import DEAD_ENDS, Span, Stuck, Witness
 from derive.symbolic.tidy import exponential, tidy
+
+_FEW_PARAMETERS = 4
 
 
 class Stretch(NamedTuple):
@@ -79,16 +80,18 @@ def _last_otherwise(rows: list[tuple[sp.Expr, sp.Basic]]) -> sp.Expr:
 def solve_given(given: Given, u: sp.Symbol) -> Cases:
     """Cases whose solutions are `Mixed`. Raises `Stuck` if there is no closed CDF."""
     solver = Solver(partial(_solve, kind=given.kind), partial(plausible, kind=given.kind))
-    solved = solve_cases(given, u, solver)
-    if not sp.Tuple(*solved.conditions).has(sp.Or):
-        return solved
-    # Odd patterns of signs make the conditions unreadable. The numeric method serves those.
-    signs = [name * int(np.sign(at)) > 0 for name, at in solved.main.solution.witness.point.items()]
+    if len(given.parameters) <= _FEW_PARAMETERS:
+        solved = solve_cases(given, u, solver)
+        if not sp.Tuple(*solved.conditions).has(sp.Or):
+            return solved
+    # Odd patterns of signs are many, and make the conditions unreadable. Numerics serve those.
+    return solve_cases(given, u, replace(solver, plausible=partial(_positive, kind=given.kind)))
 
-    def usual(given: Density, region: Region) -> Region:
-        return solver.plausible(given, region.subset(region.satisfies(*signs)))
 
-    return solve_cases(given, u, replace(solver, plausible=usual))
+def _positive(given: Density, region: Region, kind: Kind) -> Region:
+    likely = plausible(given, region, kind)
+    positive = likely.subset(likely.satisfies(*(name > 0 for name in given.parameters)))
+    return positive if positive.size else likely
 
 
 def _solve(given: Density, u: sp.Symbol, witness: Witness, kind: Kind) -> Mixed:
@@ -173,7 +176,7 @@ def _piece(stretch: Stretch, levels: Span) -> Piece:
         levels = levels.over(u, 0, 1)  # floats cannot see so narrow a range
     for opening in _openings(stretch, u):
         own = span.branch()  # a failure leaves no conditions behind
-        left, right = (opening[0].left, opening[0].right) if opening else (stretch.cdf, u)
+        left, right = (opening[-1].left, opening[-1].right) if opening else (stretch.cdf, u)
         with suppress(*DEAD_ENDS):
             moves = (*opening, *isolate(left, right, own, replace(levels, witness=own.witness)))
             span.witness.facts.extend(own.witness.facts)
@@ -184,5 +187,7 @@ def _piece(stretch: Stretch, levels: Span) -> Piece:
 def _openings(stretch: Stretch, u: sp.Symbol) -> Iterator[list[Move]]:
     """First moves to try: to H(x) = -log(1 - u) for a hazard, and none."""
     if stretch.cumulative is not None:
-        yield [Move(stretch.cumulative, -sp.log(1 - u), "subtract from 1 and take logarithms")]
+        first = Move(stretch.cumulative, -sp.log(1 - u), "subtract from 1 and take logarithms")
+        yield [first]
+        yield [first, Move(sp.expand_mul(first.left), first.right, "multiply out")]
     yield []

@@ -3,8 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import sympy as sp
 
+from derive.arithmetic.floats import evaluate
 from derive.continuous import derive_density
 from derive.derivation import Derivation
 from derive.errors import Error
@@ -12,6 +14,7 @@ from derive.explain import inverse, numeric
 from derive.explain.names import Names
 from derive.lifetime.cdf import CdfInverter
 from derive.lifetime.closed import solve_given
+from derive.lifetime.faults import ADVICE
 from derive.lifetime.given import Given, plausible
 from derive.lifetime.hazard import HazardInverter
 from derive.lifetime.recipe import LifetimeRecipe, MixedForms
@@ -21,8 +24,11 @@ from derive.region import Point, Region
 from derive.stable.measure import measured_error
 from derive.steps import Step
 from derive.symbolic.cases import Cases
+from derive.symbolic.span import Stuck
+from samplers.law import nudged
 
 _TRIAL_POINTS = 3
+_LEVELS = np.array([1e-4, 0.01, 0.1, 0.25, 0.45])
 
 
 def derive_lifetime(given: Given, options: Options) -> Derivation:
@@ -32,7 +38,9 @@ def derive_lifetime(given: Given, options: Options) -> Derivation:
     point, law = _trial(recipe)
     if not given.parameters:
         recipe = replace(recipe, fixed=law)
-    work = _Work(recipe, options, Narrator(given, Names(given.variable, given.parameters)), law)
+    work = _Work(
+        recipe, options, Narrator(given, Names(given.variable, given.parameters)), point, law
+    )
     found = attempt(options, work.symbolic, "The rules for closed forms")
     if isinstance(found, str):
         return work.numeric(recipe, [*work.narrator.numeric(law, point)], found)
@@ -44,23 +52,23 @@ def _trial(recipe: LifetimeRecipe) -> tuple[Point, Any]:
     given = recipe.given
     region = Region.of(given.parameters, given.assumed)
     likely = plausible(given, region, given.kind)
+    if not likely.size:  # a weight between 0 and 1 gives the more telling witness
+        likely = region.subset(region.satisfies(*(abs(2 * p - 1) < 1 for p in given.parameters)))
     refusals = []
     for point in (likely if likely.size else region).points(_TRIAL_POINTS, share=0.3):
         try:
-            return point, recipe.inverter.law(point, recipe.tolerance)
+            return point, recipe.trial(point)
         except Error as refusal:
-            if refusal.cause in ("accuracy", "limit"):
-                return point, None
             refusals.append(refusal)
     if not refusals:
         raise Error("parameter", "No values were found that meet the conditions. Check them.")
     if not given.parameters or "did you mean" in str(refusals[0]):
         raise refusals[0]
-    raise Error(
-        refusals[0].cause,
-        f"{refusals[0]} No other values that were tried fit either. State a narrow range in "
-        "`assume`, and write parameters that are tied, such as weights, in terms of the others.",
+    advice = (
+        "No other values that were tried fit. If some do, state them in `assume`, and write tied "
+        "parameters, such as weights, in terms of the others."
     )
+    raise Error(refusals[0].cause, str(refusals[0]).removesuffix(ADVICE).rstrip() + f" {advice}")
 
 
 @dataclass(frozen=True)
@@ -68,11 +76,16 @@ class _Work:
     recipe: LifetimeRecipe
     options: Options
     narrator: Narrator
-    trial: Any  # the numeric law at ordinary values, or None
+    point: Point
+    trial: Any  # the numeric law at that point, or None
 
     def symbolic(self) -> Derivation:
         given, names = self.recipe.given, self.narrator.names
         solved = solve_given(given, names.u)
+        self._require_agreement(solved)
+        solved = replace(
+            solved, conditions=tuple(self._tightened(c, solved) for c in solved.conditions)
+        )
         solutions: list[Any] = [case.solution for case in solved.cases]
         recipe = replace(
             self.recipe,
@@ -105,6 +118,26 @@ class _Work:
         law = self.trial if recipe.parameters else recipe.numeric({})
         turn = numeric.fall_back(why, recipe.density, True, self.narrator.names)
         return self._derivation(recipe, [*steps, turn, self.narrator.numeric_sampler(law)], solved)
+
+    def _require_agreement(self, solved: Cases) -> None:
+        """The numeric law knows nothing of the stretches, so it would see a lost piece or jump."""
+        if self.trial and evaluate(sp.And(*solved.conditions), self.point):
+            x = np.append(self.trial.ppf(_LEVELS), self.trial.isf(_LEVELS))
+            x = nudged(x[(self.trial.lower < x) & (x < self.trial.upper)], 1e-9)
+            closed = evaluate(solved.cdf, {**self.point, self.recipe.given.variable: x})
+            if np.any(abs(closed - self.trial.cdf(x)) > 1e-6):
+                raise Stuck("the closed form found disagrees with quadrature")
+
+    def _tightened(self, condition: sp.Basic, solved: Cases) -> sp.Basic:
+        """Strict if its boundary gives no distribution, as when a last hazard rate is 0."""
+        if isinstance(condition, sp.Ge | sp.Le) and condition.lhs.is_Symbol:
+            witness = solved.main.solution.witness
+            try:
+                point = {**witness.point, condition.lhs: witness.value(condition.rhs)}
+                self.recipe.trial(point)
+            except Error:
+                return condition.strict
+        return condition
 
     def _box_muller(self, recipe: LifetimeRecipe, steps: list[Step], solved: Cases) -> Derivation:
         """Box-Muller is a fact about the density, so this one method goes on from there."""

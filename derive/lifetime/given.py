@@ -11,6 +11,7 @@ from derive.density import Density
 from derive.equality import spread
 from derive.region import Region
 from derive.symbolic.tidy import outline, size
+from samplers.law import Array, Mask
 
 Kind = Literal["CDF", "survival function", "hazard"]
 
@@ -40,16 +41,41 @@ def factored(slope: sp.Expr) -> sp.Expr:
     return factor(skeleton).xreplace(parts)
 
 
-@np.errstate(all="ignore")
 def plausible(given: Density, region: Region, kind: Kind) -> Region:
-    """Ordinary points of the region at which the formula looks like one of its kind, by a glance."""
+    """Ordinary points of the region that pass a glance."""
     if not given.parameters:
         return region
     few = region.subset(slice(int(0.6 * region.size) + 1))
-    lower, upper = few.values(given.lower), few.values(given.upper)
-    x = spread(lower, upper, _FRACTIONS[:, None])
-    y = np.broadcast_to(evaluate(given.formula, {**few.columns, given.variable: x}), x.shape)
-    looks = (lower < upper) & ~np.isnan(y[4:-4]).any(0)
+    few = few.subset(glance(given, few, kind, doubt=False))
+    used = _rows_used(given, few)
+    return few.subset(used == used.max(initial=0))
+
+
+def _rows_used(given: Density, points: Region) -> Array:
+    """How many rows of the formula's cases apply somewhere. All do if their bounds are in order."""
+    used, inputs = np.zeros(points.size), {**points.columns, given.variable: _grid(given, points)}
+    for cases in given.formula.atoms(sp.Piecewise):
+        waiting = np.ones(inputs[given.variable].shape, bool)
+        for value, condition in cases.args:
+            taken = waiting & evaluate(condition, inputs)
+            used, waiting = used + (taken.any(0) & (value != 0)), waiting & ~taken
+    return used
+
+
+def _grid(given: Density, points: Region) -> Array:
+    return spread(points.values(given.lower), points.values(given.upper), _FRACTIONS[:, None])
+
+
+@np.errstate(all="ignore")
+def glance(given: Density, points: Region, kind: Kind, doubt: bool) -> Mask:
+    """At which points the formula looks like one of its kind, on a coarse grid.
+
+    `doubt` is the answer where floats give it no value.
+    """
+    lower, upper = points.values(given.lower), points.values(given.upper)
+    x = _grid(given, points)
+    y = np.broadcast_to(evaluate(given.formula, {**points.columns, given.variable: x}), x.shape)
+    looks = (lower < upper) & (doubt | ~np.isnan(y[4:-4]).any(0))
     if kind == "hazard":
         # The integral beyond x must shrink towards the lower end, and must not towards the upper.
         first, last = (y * abs(x - np.where(np.isinf(end), 0, end)) for end in (lower, upper))
@@ -60,4 +86,4 @@ def plausible(given: Density, region: Region, kind: Kind) -> Region:
         looks &= ~(np.diff(cdf, axis=0, prepend=0, append=1) < -_ROUNDING).any(0)
         for end, (near, nearer) in ((lower, cdf[1::-1]), (upper, 1 - cdf[-2:])):
             looks &= ~(np.isinf(end) & (nearer > 0.9 * near + _ROUNDING))
-    return few.subset(looks)
+    return looks

@@ -8,12 +8,13 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
+import mpmath
 import numpy as np
 import sympy as sp
 
 from derive.density import Density
 from derive.errors import Error
-from derive.lifetime.faults import refusal, reworded, shown
+from derive.lifetime.faults import ADVICE, refusal, reworded, shown
 from derive.lifetime.given import Given
 from derive.numeric import Inverter, NumericLaw, bounded_log
 from derive.numeric.refusals import checked_ends
@@ -22,7 +23,7 @@ from samplers.law import Array, Mask
 
 _ENOUGH = 750  # exp(-750) rounds to 0
 _TOO_MUCH = 1e4  # a larger mass would cost the lower tail its range, and H its last digits
-_STEPS = np.exp2(np.arange(-1000, 1023.9, 0.125))
+_STEPS = np.exp2(np.arange(-1000, 1023.2, 0.125))
 _FINEST = 1e-13
 _ROUNDS = 40
 
@@ -38,6 +39,10 @@ class HazardLaw:
     @property
     def error(self) -> float:
         return self.rate.error
+
+    @property
+    def break_points(self) -> tuple[float, ...]:
+        return self.rate.break_points
 
     @np.errstate(all="ignore")
     def quantile(self, tail: Array, upper: Mask | bool) -> Array:
@@ -95,7 +100,7 @@ class HazardInverter:
                 else:
                     return HazardLaw(rate, np.array(lower), np.array(upper))
         except Error as error:
-            raise reworded(error, "The hazard") from None
+            raise Error(error.cause, reworded(error, "The hazard")) from None
         raise refusal("accuracy", self.given, point, "grows too abruptly to be integrated")
 
     def _require_infinite_integral(self, point: Point) -> None:
@@ -106,15 +111,14 @@ class HazardInverter:
             # Divergence is wanted. Any before the upper end shows on the way to the horizon.
             if error.cause in ("diverges", "accuracy", "limit"):
                 return
-            raise reworded(error, "The hazard") from None
-        total = sp.exp(sp.Float(whole.log_mass))
-        fault = f"has the finite integral {shown(total._to_mpmath(53))}"
-        advice = (
-            f"So a probability of {shown(sp.exp(-total)._to_mpmath(53))} is left as {given.variable}"
-            f" -> {shown(float(whole.upper))}. Extend the support or, to make that an atom at a"
-            " finite end, use from_sf."
+            raise Error(error.cause, reworded(error, "The hazard")) from None
+        total, end = mpmath.exp(whole.log_mass), float(whole.upper)
+        fault = (
+            f"has the finite integral {shown(total)}, so a probability of "
+            f"{shown(mpmath.exp(-total))} is left as {given.variable} -> {shown(end)}"
         )
-        raise refusal("diverges", given, point, fault, advice)
+        advice = "Extend the support or, to make that an atom at its end, use from_sf."
+        raise refusal("diverges", given, point, fault, advice if end < math.inf else ADVICE)
 
     @np.errstate(all="ignore")
     def _guess(self, horizons: Array, point: Point) -> int:

@@ -1,5 +1,6 @@
 """How a derivation from a CDF, a survival function or a hazard turns values into a sampler."""
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,13 +13,17 @@ from derive.arithmetic.program import Program
 from derive.density import Values
 from derive.errors import Error
 from derive.lifetime.cdf import CdfInverter
-from derive.lifetime.given import Given
+from derive.lifetime.given import Given, glance
 from derive.lifetime.hazard import HazardInverter
 from derive.recipe import DensityRecipe
+from derive.region import Point, Region
 from derive.stable.forms import Forms
 from derive.values import first_broken, shape_of
 from samplers.collection import Collection
 from samplers.law import Law
+from samplers.uniform import blocks
+
+_SUSPECTS_CHECKED = 3  # in each block of values
 
 
 class MixedForms(Forms):
@@ -64,6 +69,28 @@ class LifetimeRecipe(DensityRecipe):
         return {"CDF": "CDF", "hazard": "Hazard"}.get(
             self.given.kind, "Survival"
         ), self.given.formula
+
+    def law(self, values: Values) -> Law:
+        """Conditions are found at a few points, so values that look wrong get the full check."""
+        law, shape = super().law(values), shape_of(values)
+        if values:
+            columns = {name: np.broadcast_to(v, shape).ravel() for name, v in values.items()}
+            points = Region(columns, math.prod(shape))
+            for block in blocks(points.size):
+                part = points.subset(block)
+                suspects = part.subset(~glance(self.given, part, self.given.kind, doubt=True))
+                for point in suspects.points(_SUSPECTS_CHECKED, share=1):
+                    self.trial(point)
+        return law
+
+    def trial(self, point: Point) -> Any:
+        """The numeric law, or None if it falls short. Raises if the values give no distribution."""
+        try:
+            return self.inverter.law(point, self.tolerance)
+        except Error as error:
+            if error.cause in ("accuracy", "limit"):
+                return None
+            raise
 
     def numeric(self, values: Values) -> Law:
         if self.fixed is not None:

@@ -1,12 +1,13 @@
 """The steps that lead from the given function to a checked CDF."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import sympy as sp
 
-from derive.explain.names import Names, between, equation, listed
-from derive.lifetime.closed import Mixed
+from derive.explain.names import Names, between, equation, listed, paired
+from derive.lifetime.closed import Stretch
+from derive.lifetime.faults import backwards
 from derive.lifetime.given import Given
 from derive.notation import Chain
 from derive.region import Point
@@ -17,6 +18,7 @@ from derive.symbolic.tidy import tidy
 from samplers.atoms import WithAtoms
 
 _ATOMS_SHOWN = 24
+_AGAIN = ". A sampler checks this again for its own values"
 
 
 class Narrator:
@@ -39,50 +41,42 @@ class Narrator:
                 " Give a support if it starts elsewhere.",
             )
         if given.assumed:
-            reason = Words(reason, " It is assumed that ", listed(given.assumed), ".")
+            reason = Words(reason, " It is assumed that ", listed(paired(given.assumed)), ".")
         line = sp.Tuple(equation(head, given.formula), between(given.lower, x, given.upper))
         return Step(f"State the {given.kind}", reason, (line,), notice=given.from_zero)
 
     def closed(self, solved: Cases) -> Iterator[Step]:
         """Up to the CDF and its atoms, for the main case."""
         solution: Any = solved.main.solution
-        needs = Words(", provided that ", listed(solved.conditions)) if solved.conditions else ""
+        needs = [", provided that ", listed(paired(solved.conditions))] if solved.conditions else []
         if len(solved.cases) > 1 and solved.main.when is not sp.true:
-            needs = Words(needs, ". The next steps take the case ", solved.main.when)
-        yield self._check(Words(needs), [atom.place for atom in solution.atoms])
-        if self.given.kind == "hazard":
-            lines = self._by_stretch(solution, self._integral(), "cumulative")
-            reason = "This is the cumulative hazard. Differentiating it gives the hazard back."
-            yield Step("Integrate the hazard", reason, lines, solved.main.checks.integral)
-            lines = self._by_stretch(solution, (self.F, 1 - self.S(self.x)), "cdf")
-            yield self._survival(*lines)
-        elif self.given.kind != "CDF":
-            yield self._complement(*self._by_stretch(solution, (self.F, 1 - self.S(self.x)), "cdf"))
-        if solution.atoms:
-            yield self._atoms(tuple(self._closed_atoms(solution)), Words(), "checked numerically")
+            needs += [". The next steps take the case ", solved.main.when]
+        if solved.quantile is None and self.given.parameters:
+            needs.append(_AGAIN)
+        yield self._check(Words(*needs), bool(solution.atoms))
+        yield from self._to_cdf(solution.stretches, solved.main.checks.integral)
+        levels = Span(solution.u, sp.S.Zero, sp.S.One, solution.witness.branch())
+        lines = [
+            sp.Tuple(
+                self._mass(place, tidy(top - bottom, levels)), between(bottom, solution.u, top)
+            )
+            for place, bottom, top in solution.atoms
+        ]
+        yield from self._atoms(lines, Words())
 
     def numeric(self, law: Any, point: Point) -> Iterator[Step]:
-        """The same, from the law at one point of the parameters."""
+        """The same, from the law at one point of the parameters. It is None if that fell short."""
         jumps = zip(law.places, law.masses, strict=True) if isinstance(law, WithAtoms) else ()
-        atoms = [(_number(place), _number(mass)) for place, mass in jumps]
+        lines = [self._mass(_number(place), _number(mass)) for place, mass in jumps]
         values = [equation(name, sp.Float(value, 4)) for name, value in point.items()]
         at = Words(" at ", listed(values)) if values else Words()
-        again = ". A sampler checks this again for its own values" if values else ""
-        places = [] if values else [place for place, _ in atoms]
-        yield self._check(Words(at, again), places, bool(atoms))
-        if self.given.kind == "hazard":
-            yield Step(
-                "Integrate the hazard",
-                "This is the cumulative hazard.",
-                (Chain(*self._integral()),),
-            )
-            yield self._survival(equation(self.F, 1 - self.S(self.x)))
-        elif self.given.kind != "CDF":
-            yield self._complement(equation(self.F, 1 - self.S(self.x)))
-        if atoms:
-            lines = tuple(equation(self._chance(place), mass) for place, mass in atoms)
-            more = f" These are the first of {len(lines)}." if lines[_ATOMS_SHOWN:] else ""
-            yield self._atoms(lines[:_ATOMS_SHOWN], Words(at, more), "checked numerically")
+        if law:
+            yield self._check(Words(at, _AGAIN if values else ""), bool(lines))
+        else:
+            reason = Words("Quadrature fell short", at, ". A sampler checks its own values.")
+            yield Step(f"Check that it is a {self.given.kind}", reason, notice=True)
+        yield from self._to_cdf((), "given")
+        yield from self._atoms(lines, at)
 
     def numeric_sampler(self, law: Any) -> Step:
         names = self.names
@@ -104,63 +98,55 @@ class Narrator:
         line = equation(names.X, names.Q(names.U))
         return Step("The sampler", reason, (line,), "checked numerically" if law else "given")
 
-    def _check(self, provided: Words, places: list[sp.Expr], jumps: bool = False) -> Step:
+    def _check(self, provided: Words, jumps: bool) -> Step:
         given, x = self.given, self.x
-        if given.kind == "hazard":
-            facts = "It is real and nowhere negative, and its integral grows without bound"
-            lines: tuple[sp.Basic, ...] = ()
-        else:
-            rises = given.kind == "CDF"
-            head = self.F if rises else self.S(x)
-            facts = "It is real and never " + (
-                "decreases, and it runs from 0 to 1"
-                if rises
-                else "increases, and it runs from 1 to 0"
-            )
-            ends = (given.lower, sp.S(int(not rises))), (given.upper, sp.S(int(rises)))
-            limits = [equation(sp.Limit(head, x, end), value) for end, value in ends]
-            lines = () if places or jumps else (sp.Tuple(*limits),)
+        facts, lines = "It is real and nowhere negative, and its integral grows without bound", []
+        if given.kind != "hazard":
+            head, first, last = (self.F, 0, 1) if given.kind == "CDF" else (self.S(x), 1, 0)
+            facts = f"It is real, never {backwards(given)}, and runs from {first} to {last}"
+            ends = () if jumps else ((given.lower, first), (given.upper, last))
+            lines = [equation(sp.Limit(head, x, end), sp.S(value)) for end, value in ends]
         title = f"Check that it is a {given.kind}"
-        return Step(title, Words(facts, provided, "."), lines, "checked numerically")
+        return Step(title, Words(facts, provided, "."), tuple(lines), "checked numerically")
 
-    def _integral(self) -> tuple[sp.Expr, sp.Expr]:
-        s = self.names.s
-        return self.H(self.x), sp.Integral(self.h(s), (s, self.given.lower, self.x))
+    def _to_cdf(self, stretches: Sequence[Stretch], integral: Verified) -> Iterator[Step]:
+        x, s, S = self.x, self.names.s, self.S(self.x)
+        cdf = self._by_stretch(stretches, (self.F, 1 - S), "cdf")
+        if self.given.kind == "survival function":
+            reason = "The CDF is the probability that the survival function leaves."
+            yield Step("Take the complement", reason, cdf, "proved")
+        elif self.given.kind == "hazard":
+            sides = self.H(x), sp.Integral(self.h(s), (s, self.given.lower, x))
+            lines = self._by_stretch(stretches, sides, "cumulative")
+            back = " Differentiating it gives the hazard back." if stretches else ""
+            yield Step(
+                "Integrate the hazard", f"This is the cumulative hazard.{back}", lines, integral
+            )
+            reason = "A hazard is the rate at which the logarithm of the survival function falls."
+            lines = (equation(S, sp.exp(-self.H(x))), *cdf)
+            yield Step("Find the survival function and the CDF", reason, lines, "proved")
 
     def _by_stretch(
-        self, solution: Mixed, sides: tuple[sp.Expr, ...], part: str
+        self, stretches: Sequence[Stretch], sides: tuple[sp.Expr, ...], part: str
     ) -> tuple[sp.Basic, ...]:
-        lines = [Chain(*sides, getattr(stretch, part)) for stretch in solution.stretches]
-        ranges = [between(s.span.start, self.x, s.span.end) for s in solution.stretches]
+        """The chain of equal sides, which ends in that part of each stretch, if there are any."""
+        lines = [Chain(*sides, getattr(stretch, part)) for stretch in stretches] or [Chain(*sides)]
+        ranges = [between(s.span.start, self.x, s.span.end) for s in stretches]
         return tuple(map(sp.Tuple, lines, ranges) if lines[1:] else lines)
 
-    def _survival(self, *lines: sp.Basic) -> Step:
-        x = self.x
-        slope = equation(self.h(x), -sp.Derivative(sp.log(self.S(x)), x))
-        reason = Words("A hazard is defined by ", slope, ", and the survival function starts at 1.")
-        survival = equation(self.S(x), sp.exp(-self.H(x)))
-        return Step("Find the survival function and the CDF", reason, (survival, *lines), "proved")
+    def _mass(self, place: sp.Expr, mass: sp.Expr) -> sp.Basic:
+        return equation(self.P(equation(self.names.X, place)), mass)
 
-    def _complement(self, *lines: sp.Basic) -> Step:
-        reason = "The CDF is the probability that the survival function leaves."
-        return Step("Take the complement", reason, lines, "proved")
-
-    def _closed_atoms(self, solution: Mixed) -> Iterator[sp.Basic]:
-        levels = Span(solution.u, sp.S.Zero, sp.S.One, solution.witness.branch())
-        for place, below, above in solution.atoms:
-            mass = equation(self._chance(place), tidy(above - below, levels))
-            yield sp.Tuple(mass, between(below, solution.u, above))
-
-    def _chance(self, place: sp.Expr) -> sp.Expr:
-        return self.P(equation(self.names.X, place))
-
-    def _atoms(self, lines: tuple[sp.Basic, ...], at: Words, verified: Verified) -> Step:
+    def _atoms(self, lines: list[sp.Basic], at: Words) -> Iterator[Step]:
+        which = f"first of {len(lines)}" if lines[_ATOMS_SHOWN:] else "atoms"
         reason = Words(
-            "The CDF is 0 below the support and 1 above it. Where it jumps, one point has the whole",
-            *(" jump as its probability, and is drawn for every ", self.names.u, " that the jump"),
-            *(" passes over. The atoms are as follows", at, "." * (not at.endswith("."))),
+            "The CDF is 0 below the support and 1 above it. Where it jumps, one point has the",
+            *(" whole jump as its probability, and is drawn for every ", self.names.u),
+            *(f" that the jump passes over. These are the {which}", at, "."),
         )
-        return Step("Find the atoms: the CDF jumps", reason, lines, verified, notice=True)
+        if lines:
+            shown = tuple(lines[:_ATOMS_SHOWN])
+            yield Step("Find the atoms: the CDF jumps", reason, shown, "checked numerically", True)
 
 
 def _number(value: float) -> sp.Expr:
