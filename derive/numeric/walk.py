@@ -119,11 +119,11 @@ class ScaledWalk(Walk):
         factors = ((term, part) for term in node.args for part in sp.Mul.make_args(term))
         for term, part in sorted(factors, key=lambda pair: pair[1].is_Pow):
             if self.varies(part) and (part.is_Pow or type(part) in (sp.exp, *_ONE_PLUS)):
+                factor = sp.Mul(*(other for other in sp.Mul.make_args(term) if other is not part))
+                others = [other for other in node.args if other is not term]
                 for near, excess in self._beside_one(part):
-                    rest = self(node - term + near * term / part)
-                    total = _better(
-                        total, scaled.add(rest, scaled.multiply(self(term / part), excess))
-                    )
+                    moved = scaled.multiply(self(factor), excess)
+                    total = _better(total, scaled.add(self(sp.Add(*others, near * factor)), moved))
                 break
         return total
 
