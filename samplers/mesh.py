@@ -147,7 +147,11 @@ class Layout:
         misfit = np.abs(rest[0]) + np.abs(rest[1]) + EPSILON * mass
         misfit = np.where(self.family.hides(knot, distance, members), 1e300, misfit)
         noise = np.broadcast_to(2 * bounds.mean(axis=0), members.size)
-        return np.array([mass, misfit, noise, density.min(axis=0) * stretch[_NODES // 2]])
+        least = density.min(axis=0) * stretch[_NODES // 2]
+        low = np.flatnonzero((least < mass / 32) & (misfit < 1e-9 * mass))
+        heights = density[:, low] * (stretch if stretch.shape[1] == 1 else stretch[:, low])
+        least[low] = np.minimum(least[low], _minimum(heights))
+        return np.array([mass, misfit, noise, least])
 
     def _sample(
         self, panel: Panel, distance: Array, stretch: Array, members: np.ndarray
@@ -173,6 +177,17 @@ def _applied(matrix: Array, density: Array, stretch: Array) -> Array:
     return product(matrix, density * stretch)
 
 
+def _minimum(heights: Array) -> Array:
+    """The bottom of the dip at each column's lowest node, which may lie below zero."""
+    rule = chebyshev.rule(_NODES)
+    powers = product(rule.powers[:-1, :-1].T, product(rule.series.T, heights))
+    slopes, at = powers[1:] * np.arange(1, _NODES)[:, None], rule.points[heights.argmin(axis=0)]
+    for _ in range(3):
+        slope, bend = value_and_slope(slopes, at)
+        at = np.clip(at - np.where(bend > 0, slope / bend, 0), -1, 1)
+    return value_and_slope(powers, at)[0]
+
+
 def _arms(family: Family, segment: int, centre: Array, members: Any) -> list[Arm]:
     """The two arms of a segment. They meet at 2**centre from its end, or at those odds."""
     left, right = (pick(knot, members) for knot in family.knots[segment : segment + 2])
@@ -186,7 +201,7 @@ def _arms(family: Family, segment: int, centre: Array, members: Any) -> list[Arm
 
 
 def _peak(family: Family, segment: int, members: slice) -> tuple[Array, Array]:
-    """The `centre` at which each density is greatest with respect to it, and the logarithm there."""
+    """The `centre` at which the density in it is greatest, and the logarithm of that."""
     count = members.stop - members.start
     centre, columns = np.zeros(count), np.arange(count)
     for step in 32 / 4.0 ** np.arange(9):
@@ -224,7 +239,11 @@ class Mesh:
             total = mass.sum(axis=0)
             scale = np.maximum(_lesser_tails(mass), floor * total)
             error = (misfit / scale + noise / np.maximum(scale, mass)).max(axis=0) * 2
-            valid = (total > 0) & (total < np.inf) & (least + noise >= 0).all(axis=0)
+            valid = (
+                (total > 0)
+                & (total < np.inf)
+                & (least + 4 * (noise + misfit) + 1e-13 * mass >= 0).all(axis=0)
+            )
             self.masses[:, block], self.total[block] = mass, total
             self.error[block] = np.where(valid, error, np.nan)
             self.lowest[block] = (least / np.maximum(mass, floor * total)).min(axis=0)

@@ -78,12 +78,17 @@ def heights(
     return scaled.multiply(integrand(arm, depth, further, exact), stretch).filled(further.shape)
 
 
+def _cost(start: Array, exact: bool) -> float:
+    """In points. At high precision deep ones count for more: they need more digits."""
+    return NODES * float(np.sum(1 + exact * (start < 1024) * (start / 128) ** 2))
+
+
 @dataclass
 class _Surveyor:
     integrand: Integrand
     arms: Arms
     tolerance: float
-    spent: list[int] = field(default_factory=lambda: [0, 0])
+    spent: list[float] = field(default_factory=lambda: [0.0, 0.0])
 
     def run(self) -> Survey:
         count = self.arms.anchor.size
@@ -97,7 +102,7 @@ class _Surveyor:
         return self._result()
 
     def _sample(self, arm: np.ndarray, start: Array, width: Array, exact: bool = False) -> Panels:
-        self.spent[exact] += arm.size * NODES
+        self.spent[exact] += _cost(start, exact)
         further = width[:, None] * chebyshev.rule(NODES).shares
         found = heights(self.integrand, self.arms, arm, start, further, exact)
         infinite = (found.exponent == np.inf) & (found.mantissa > 0)
@@ -171,27 +176,33 @@ class _Surveyor:
         return bool(arms.size)
 
     def _remainder(self, arm: int) -> tuple[float, float]:
-        """The mass beyond an arm's last panel, and its error, from how the last two fall off.
+        """The mass beyond an arm's last panel, and its error, from how the last three fall off.
 
         A power of the distance falls exponentially in the depth, and a power of its logarithm
-        falls as a power of the depth. The law on which the two panels agree better is taken.
+        falls as a power of the depth. The law on which the panels agree better is taken.
         """
         index = self.final[arm]
-        p = self.panels.take(np.array([index - 1, index]))
-        fall, doubt = p.first - p.last, 4 * p.coarsest.max() + 1e-14
-        if p.arm[0] != arm or np.isnan(fall).any() or not p.complete.all() or p.start[0] < 16:
+        p = self.panels.take(np.arange(index - 2, index + 1).clip(0))
+        if p.arm[0] != arm or not p.complete.all() or p.start[0] < 16:
             return 0.0, np.inf
-        depth, octaves = p.start[1] + p.width[1], np.log1p(p.width / p.start)
-        laws = [(fall / p.width * depth, depth / p.width[1]), (fall / octaves - 1, 1 / octaves[1])]
-        (earlier, rate), spread = min(laws, key=lambda law: abs(law[0][0] - law[0][1]))
+        fall, depth, octaves = (
+            p.first - p.last,
+            p.start[2] + p.width[2],
+            np.log1p(p.width / p.start),
+        )
+        laws = [(fall / p.width * depth, depth / p.width[2]), (fall / octaves - 1, 1 / octaves[2])]
+        rates, spread = min(laws, key=lambda law: abs(law[0][2] - law[0][1]))
+        rate, (before, change) = rates[2], np.diff(rates)
+        doubt = (4 * p.coarsest.max() + 1e-14) * spread
         # A rate that sinks like 1 / log(depth) is that of 1 / (x log x log log x).
-        sinking = earlier - rate > 1e-6 + doubt * spread and rate * np.log(depth) < 1.05
-        if sinking or rate <= -doubt * spread or (rate <= doubt * spread < 1e-9):
+        sinking = change < -1e-6 - doubt and rate * np.log(depth) < 1.05
+        recovering = change > max(before, 0) + 4 * doubt + 1e-9 * abs(rate)
+        if sinking or (not recovering and (rate <= -doubt or rate <= doubt < 1e-9)):
             return np.inf, 0.0
-        if rate <= 0:
+        if not rate > 0:
             return 0.0, np.inf
-        mass = np.exp(p.last[1]) * self.scale[index] * depth / rate
-        return mass, mass * min(abs(earlier - rate) / rate * np.log(depth), 1)
+        mass = np.exp(p.last[2]) * self.scale[index] * depth / rate
+        return mass, mass * min(abs(change) / rate * np.log(depth), 1)
 
     def _excess(self) -> Array:
         """Each panel's error, as a multiple of what it is allowed."""
@@ -218,9 +229,9 @@ class _Surveyor:
         redo = faulty & ~wide & ~p.exact & (self.blind | (rounding & p.complete))
         stuck = faulty & p.exact & self.blind & (p.start >= 16)
         halve = faulty & ~redo & ~stuck & (p.width > np.maximum(p.start, 1) * 2.0**-50)
-        halve &= ~(p.exact & self.blind)
-        wanted = (self.spent[0] + 2 * NODES * halve.sum(), self.spent[1] + NODES * redo.sum())
-        if not (halve | redo | stuck).any() or np.any(np.greater(wanted, self.integrand.limits)):
+        halve &= ~(p.exact & (self.blind | (self.noisy & rounding)))
+        wanted = np.add(self.spent, [2 * _cost(p.start[halve], False), _cost(p.start[redo], True)])
+        if not (halve | redo | stuck).any() or np.any(wanted > self.integrand.limits):
             return False
         kept = ~(halve | redo)
         for index in np.flatnonzero(stuck):
@@ -247,7 +258,8 @@ class _Surveyor:
             remainders[arm], error = self._remainder(arm)
             if remainders[arm] == np.inf:
                 raise self._divergence(arm)
-            if arms.position(arm, p.start[index] + p.width[index]) != arms.position(arm, np.inf):
+            edge, limit = arms.position(arm, np.array([p.start[index] + p.width[index], np.inf]))
+            if edge != limit and not abs(edge - limit) < 1e-307:
                 error += remainders[arm]  # it would be put at the wrong float
             errors[index] += error / (self.tails[index] + remainders[arm])
         worst = np.argmax(errors)

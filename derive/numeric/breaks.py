@@ -170,7 +170,7 @@ class _Search:
             return []
         grid = self._grid(around)
         found = self._at(node, grid)
-        sure = (np.abs(found.mantissa) > 0) & (found.error < 0.5 + 0.01 * np.abs(found.exponent))
+        sure = (np.abs(found.mantissa) > 0) & (found.error < 0.5)
         grid, signs = grid[sure], np.sign(found.mantissa[sure])
         change = np.flatnonzero(np.diff(signs))
         low, high = grid[change], grid[change + 1]

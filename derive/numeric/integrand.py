@@ -19,7 +19,7 @@ End = Fraction | float  # a float is infinite
 Arm = tuple[Fraction, Fraction, bool]  # its anchor, its length, and whether it runs outward
 
 _CLOSEST_BITS = 3 * ANCHOR_DIGITS - 40  # nearer than this, the anchor itself is not known well
-_FARTHEST_BITS = 2100  # of a distance; mpmath can take minutes over special functions beyond
+_FARTHEST_BITS = 1100  # of a distance; mpmath can take minutes over special functions beyond
 _CANCELLED = mpmath.ldexp(1, 200 - MAX_BITS)
 # Evaluations of one part of the formula that a law may cost: a few seconds of each.
 _QUICK_WORK = 40_000_000
@@ -62,10 +62,13 @@ class Integrand:
         if not exact:
             self._examine(found, arm, depth + further)
             return found
-        hopeless = ~((found.error < 1e-3) & (found.mantissa > 0))
-        hopeless &= np.abs(points.distance.exponent) > _FARTHEST_BITS
+        fair = (found.error < 1e-3) & (found.mantissa > 0)
+        hopeless = ~fair & (np.abs(points.distance.exponent) > _FARTHEST_BITS)
         for index, place in enumerate(zip(arm, depth, further, strict=True)):
-            found.put(index, UNKNOWN if hopeless[index] else self._exact(*place))
+            value = UNKNOWN if hopeless[index] else self._exact(*place)
+            # Even mpmath's digits run out, and it then gives zero, infinity or nothing.
+            if not fair[index] or np.isfinite(value.logarithm()):
+                found.put(index, value)
         return found
 
     def _examine(self, found: Scaled, arm: np.ndarray, depth: Array) -> None:

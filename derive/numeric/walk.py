@@ -1,7 +1,7 @@
 """Evaluation with an unlimited range and a running bound on the rounding error."""
 
 from collections.abc import Callable, Iterator
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -115,6 +115,9 @@ class ScaledWalk(Walk):
         inherited = 16 * reduce(np.maximum, (term.error for term in terms)) + _CANCELLING
         if not np.any((total.error > inherited) | (total.mantissa == 0)):
             return total
+        if len(terms) == 2 and (product := _times_conjugate(*node.args)) is not None:
+            conjugate = scaled.power(scaled.add(terms[0], terms[1].negated()), -1.0, 0.0)
+            total = _better(total, scaled.multiply(self(product), conjugate))
         # a + b f cancels where f is near 1 or -1, but (a + b) + b (f - 1) may not.
         factors = ((term, part) for term in node.args for part in sp.Mul.make_args(term))
         for term, part in sorted(factors, key=lambda pair: pair[1].is_Pow):
@@ -226,6 +229,20 @@ class ScaledWalk(Walk):
             doubt = scaled.where(np.abs(gap.mantissa) > 0, ZERO, gap)
             best = scaled.add(scaled.where(wins, other, best), doubt)
         return best
+
+
+@lru_cache(256)
+def _times_conjugate(first: sp.Expr, second: sp.Expr) -> sp.Expr | None:
+    """(first + second) (first - second), if that is rid of the square roots in them."""
+
+    def has_root(node: sp.Expr) -> bool:
+        return any(power.exp.is_Rational and power.exp.q == 2 for power in node.atoms(sp.Pow))
+
+    product = first**2 - second**2
+    if not has_root(first + second) or has_root(product) or product.count_ops() > 40:
+        return None
+    numerator, denominator = product.as_numer_denom()
+    return sp.expand_mul(numerator) / denominator
 
 
 def applied(function: type, argument: Scaled) -> Scaled:
