@@ -32,3 +32,9 @@ class PlusMinus(sp.Expr):
     """The term `± a`: PlusMinus(a)."""
 
     is_commutative = True
+
+
+class Given(sp.Expr):
+    """What follows the bar or the semicolon in F(x | a, b), as the last argument of the call."""
+
+    is_commutative = True

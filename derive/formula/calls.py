@@ -21,7 +21,7 @@ from derive.formula.arguments import (
 from derive.formula.functions import SUBSCRIPTED, is_elementary, is_function
 from derive.formula.source import Token, closing, within
 from derive.formula.spellings import CONSTANTS, GREEK, RELATIONS
-from derive.notation import inverse_of, symbol
+from derive.notation import Given, inverse_of, symbol
 
 if TYPE_CHECKING:
     from derive.formula.grammar import Parser
@@ -33,12 +33,6 @@ _ALWAYS_FUNCTIONS = frozenset({"f", "F", "G", "Q"})
 _LETTERS_IN_NOTES = {("B", 2): "beta", ("W", 1): "lambertw"}
 _LETTERS = _LETTERS_IN_NOTES | {("C", 2): "binomial", ("P", 2): "gammainc", ("Q", 2): "gammaincc"}
 DIFFERENTIAL = sp.Function("d")
-
-
-class Given(sp.Expr):
-    """What follows the bar or the semicolon in F(x | a, b), as the last argument of the call."""
-
-    is_commutative = True
 
 
 def plain_name(parser: Parser) -> sp.Basic:

@@ -9,7 +9,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 
-from derive.notation import Bracket, Chain, PlusMinus
+from derive.notation import Bracket, Chain, Given, PlusMinus
 from derive.render.order import (
     Product,
     decimal,
@@ -209,7 +209,7 @@ class Printer(ABC, Generic[T]):
 
     def call(self, name: T, arguments: Iterable[sp.Basic]) -> T:
         *others, last = arguments
-        if type(last).__name__ == "Given":  # f(y | x)
+        if isinstance(last, Given):  # f(y | x)
             inside = self.joined(" | ", [self.listed(others), self.listed(last.args)])
             return self.row(name, self.fenced(inside))
         return self.row(name, self.fenced(self.listed([*others, last])))

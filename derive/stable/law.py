@@ -84,7 +84,7 @@ class ClosedLaw:
         x, error = bounded(self.forms.quantile, self._levels(values, tail, upper))
         lower, top = self.lower.ravel()[chosen], self.upper.ravel()[chosen]
         with np.errstate(all="ignore"):
-            slack = np.nan_to_num(8 * error, nan=np.inf) + 1e-9 * abs(x)
+            slack = 8 * error + 1e-9 * abs(x)  # a NaN passes the comparisons below
             ends = [~(abs(x[i] - end) > slack[i]) for i, end in ((0, lower), (-1, top))]
             rises = ~(np.diff(x, axis=0) < -slack[1:] - slack[:-1])
             scale = self._scale(values, x, tail)

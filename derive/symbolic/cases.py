@@ -81,7 +81,10 @@ def plausible_points(density: Density, region: Region) -> Region:
         for end, near, nearer in ((lower, 1, 0), (upper, -2, -1)):
             share = f * np.where(np.isinf(end), abs(x), abs(x - end))  # of the mass beyond x
             looks &= ~(share[nearer] > 0.5 * share[near] + 1e-30) & ~np.isinf(f[near])
-    return few.subset(looks & (f > 0).any(0) if (looks & (f > 0).any(0)).any() else looks)
+        filled = (f[2:-2] > 1e-60).mean(0)
+    # The best points are those at which floats can follow the formula across the range.
+    tiers = looks & (filled > 0.5), looks & (filled > 0)
+    return few.subset(next((tier for tier in tiers if tier.sum() >= _MAX_WITNESSES), looks))
 
 
 @dataclass(frozen=True)

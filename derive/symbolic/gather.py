@@ -11,7 +11,9 @@ from derive.symbolic.move import Move, Moves
 from derive.symbolic.polynomials import common_inner, common_measure, rational
 from derive.symbolic.product import Normaliser
 from derive.symbolic.span import Span
-from derive.symbolic.tidy import logarithm, power, tidy
+from derive.symbolic.tidy import logarithm, power, size, tidy
+
+_MAX_SQUARED_SIZE = 30
 
 
 def _one_wave(left: sp.Expr, right: sp.Expr, span: Span, levels: Span) -> Moves:
@@ -60,7 +62,12 @@ def _clear_root(left: sp.Expr, right: sp.Expr, span: Span, levels: Span) -> Move
     rational = left.xreplace({p: r**p.exp.p for p in roots})
     if not rational.is_rational_function(t, r) or not radicand.is_polynomial(t):
         return None
-    squared = sp.resultant(sp.fraction(sp.together(rational - y))[0], r**2 - radicand, r)
+    if size(left) > _MAX_SQUARED_SIZE:
+        return None
+    cleared = sp.numer(sp.together(rational - y))
+    if sp.Poly(cleared, t, r).total_degree() > 3:
+        return None
+    squared = sp.resultant(cleared, r**2 - radicand, r)
     for factor, _ in sp.factor_list(sp.numer(sp.together(squared)))[1]:
         coefficients = sp.Poly(factor, t).all_coeffs()
         if not factor.has(y) or len(coefficients) not in (2, 3):
@@ -127,7 +134,9 @@ def _factor(left: sp.Expr, right: sp.Expr, span: Span, levels: Span) -> Moves:
 def _multiply_out(left: sp.Expr, right: sp.Expr, span: Span, levels: Span) -> Moves:
     """Write each term in its normal form, which shows √(x/b) and √(b/x) as powers of x."""
     normal = sp.Add(*(term.expression for term in Normaliser(span).terms(left)))
-    return [Move(normal, right, "multiply out")] if common_inner(normal, span) else None
+    has_constant = normal.as_independent(span.variable, as_Add=True)[0] != 0
+    helps = has_constant or common_inner(normal, span)
+    return [Move(normal, right, "multiply out")] if helps else None
 
 
 GATHERING = (

@@ -6,10 +6,11 @@ import sympy as sp
 
 from derive.arithmetic.precise import at_precision
 from derive.symbolic.span import Span, Stuck
-from derive.symbolic.tidy import tidy
+from derive.symbolic.tidy import size, tidy
 
 _APPROACH = (sp.Rational(1, 10**20), sp.Rational(1, 10**70))
 _BITS = 1000
+_MAX_SIZE = 25
 
 
 def limit(expression: sp.Expr, span: Span, end: sp.Expr) -> sp.Expr:
@@ -75,6 +76,10 @@ def _indeterminate(node: sp.Expr, span: Span, end: sp.Expr) -> sp.Expr:
         return sp.oo if nearer > 0 else -sp.oo
     if abs(abs(nearer) - 1) < 1e-11:
         return sp.Integer(int(mpmath.sign(nearer)))
+    if size(node) > _MAX_SIZE or any(
+        f.has(span.variable) for f in node.atoms(sp.Function) - node.atoms(sp.exp, sp.log)
+    ):
+        raise Stuck(f"the limit of {node} would take SymPy too long")
     signs = {name: int(np.sign(value)) for name, value in span.witness.point.items()}
     positive = {name: sign * sp.Dummy(positive=True) for name, sign in signs.items()}
     side = "+" if end.is_infinite or span.middle(span.variable - end) > 0 else "-"

@@ -10,6 +10,8 @@ from derive.symbolic.move import Move, Moves
 from derive.symbolic.span import Span, Stuck
 from derive.symbolic.tidy import power, size, tidy
 
+_MAX_DEGREE = 12
+
 
 def rational(left: sp.Expr, right: sp.Expr, span: Span, levels: Span) -> Moves:
     """A rational equation of low degree in w, where w is t, a power of t or a function of t."""
@@ -19,9 +21,9 @@ def rational(left: sp.Expr, right: sp.Expr, span: Span, levels: Span) -> Moves:
     w, outer = inner
     unknown = next(iter(outer.atoms(sp.Dummy) - left.atoms(sp.Dummy)))
     own = span.image(w, unknown)
-    numerator, denominator = sp.Poly(sp.numer(sp.together(outer)), unknown).cancel(
-        sp.Poly(sp.denom(sp.together(outer)), unknown), include=True
-    )
+    numerator, denominator = (sp.Poly(part, unknown) for part in sp.fraction(sp.together(outer)))
+    if denominator.degree() and max(numerator.degree(), denominator.degree()) in (3, 4):
+        numerator, denominator = numerator.cancel(denominator, include=True)
     moves = _polynomial(numerator, denominator, right, own, levels)
     return moves and [move.renamed({unknown: w}) for move in moves]
 
@@ -63,7 +65,7 @@ def common_measure(fractions: Iterable[sp.Rational]) -> sp.Rational:
 
 def _polynomial(top: sp.Poly, bottom: sp.Poly, right: sp.Expr, span: Span, levels: Span) -> Moves:
     w, degree = span.variable, max(top.degree(), bottom.degree())
-    if not bottom.degree() and degree > 1:
+    if not bottom.degree() and 1 < degree <= _MAX_DEGREE:
         whole = sp.Poly(top.as_expr() / bottom.as_expr(), w)
         completed = _completed_power(whole, span)
         parts = completed.as_independent(w, as_Add=True)[1]
@@ -109,10 +111,13 @@ def _quadratic(coefficients: list[sp.Expr], side: int, name: sp.Expr, levels: Sp
     """a w² + b w + c = 0, where 2 a w + b has the sign `side`."""
     a, b, c = coefficients
     half = b / 2
-    if size(half) < size(b) or not half.as_content_primitive()[0].q > 1:
-        root = (-half + side * power(tidy(half**2 - a * c, levels), sp.S.Half, levels)) / a
+    if size(half) < size(b) or half.as_content_primitive()[0].q == 1:
+        b, times = half, 1
     else:
-        root = (-b + side * power(tidy(b**2 - 4 * a * c, levels), sp.S.Half, levels)) / (2 * a)
+        times = 2
+    radical = side * power(tidy(b**2 - times**2 * a * c, levels), sp.S.Half, levels)
+    # Where a passes through zero, the usual form is 0/0.
+    root = (radical - b) / (times * a) if levels.peek(a) else -times * c / (b + radical)
     which = "plus" if side > 0 else "minus"
     reason = f"use the quadratic formula, with the {which} sign: the other root is out of range"
     return Move(name, root, reason)

@@ -86,7 +86,7 @@ class Normaliser:
             if not (first.is_Add and second.is_Add):
                 continue
             p, q = product.powers[first], product.powers[second]
-            if len(first.args) == len(second.args) and self.span.is_constant(second / first):
+            if self.span.is_constant(second / first):
                 ratio = self._leading(second) / self._leading(first)
                 swap = Product(power(ratio, q, self.span), {first: q, second: -q})
                 return self.joined(product * swap)
@@ -132,7 +132,7 @@ class Normaliser:
             key = frozenset(term.powers.items()), term.exponent
             like[key] = like.get(key, 0) + term.constant
         return [
-            Product(constant, dict(sorted(powers, key=sp.default_sort_key)), exponent)
+            Product(_reduced(constant), dict(sorted(powers, key=sp.default_sort_key)), exponent)
             for (powers, exponent), constant in like.items()
             if not constant.is_Add and constant != 0 or self.span.witness.peek(constant)
         ]
@@ -248,6 +248,14 @@ class Normaliser:
 
 class _Opaque(sp.Function):
     """Hides a power from `factor`, which would take it apart."""
+
+
+def _reduced(constant: sp.Expr) -> sp.Expr:
+    return (
+        sp.factor(constant)
+        if constant.is_Add and constant.is_rational_function() and not constant.is_number
+        else constant
+    )
 
 
 def _opaque(constant: sp.Expr) -> sp.Expr:

@@ -20,7 +20,7 @@ from derive.symbolic.tidy import size, tidy
 
 _LEVEL = sp.Dummy("level", real=True)
 _NEAT_ENOUGH = 13
-_PATIENCE = 8  # substitutions tried, after one has worked, in search of a neater result
+_PATIENCE = 8  # substitutions tried, after one has worked, for a neater result; fewer if it is long
 _SPECIAL_INK = {betaincinv: 25, gammaincinv: 12, sp.LambertW: 5, sp.erfinv: 3}
 
 
@@ -76,10 +76,13 @@ class Solution:
     def quantile(self) -> sp.Expr | None:
         if any(piece.quantile is None for piece in self.pieces):
             return None
-        tops = [self.u <= piece.above for piece in self.pieces[:-1]] + [sp.true]
-        return by_cases(
-            [(piece.quantile, top) for piece, top in zip(self.pieces, tops, strict=True)]
-        )
+        branches = []
+        for piece in self.pieces[:-1]:
+            assert piece.quantile is not None
+            if piece.quantile.xreplace({self.u: piece.above}).has(sp.zoo, sp.nan, sp.AccumBounds):
+                branches.append((piece.upper, sp.Eq(self.u, piece.above)))  # as at atan(tan(π/2))
+            branches.append((piece.quantile, self.u <= piece.above))
+        return by_cases([*branches, (self.pieces[-1].quantile, sp.true)])
 
 
 def by_cases(branches: list[tuple[sp.Expr, sp.Basic]]) -> sp.Expr:
@@ -143,8 +146,8 @@ def _piece(formula: sp.Expr, span: Span) -> Piece | None:
             with suppress(*DEAD_ENDS):
                 found.append(_integrated(formula, span, candidate))
         neatest = min((piece.ink for piece in found), default=math.inf)
-        patience -= bool(found)
-        if neatest <= _NEAT_ENOUGH or not patience:
+        patience -= max((1 + size(piece.cdf) // 25 for piece in found), default=0)
+        if neatest <= _NEAT_ENOUGH or patience <= 0:
             break
     return min(found, key=lambda piece: (piece.ink, size(piece.cdf)), default=None)
 

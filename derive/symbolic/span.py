@@ -116,6 +116,8 @@ class Span:
             raise Stuck("the range is empty")
         grid = spread(min(start, end), max(start, end), _FRACTIONS)
         grid = grid[(grid != start) & (grid != end)]
+        if len(grid) < len(_FRACTIONS) / 2:
+            raise Stuck("the range is too narrow to tell its points apart")
         return grid if start < end else grid[::-1]
 
     def values(self, expression: sp.Expr) -> Array:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import combinations, permutations
 
 import sympy as sp
-from sympy.functions.elementary.hyperbolic import InverseHyperbolicFunction
+from sympy.functions.elementary.hyperbolic import HyperbolicFunction, InverseHyperbolicFunction
 from sympy.functions.elementary.trigonometric import (
     InverseTrigonometricFunction,
     TrigonometricFunction,
@@ -20,9 +20,12 @@ from derive.symbolic.tidy import size
 def candidates(written: sp.Expr, product: Product, span: Span) -> list[sp.Expr]:
     """Expressions in the variable that an expert would try, the most promising first."""
     t = span.variable
+    parts = _inner_parts(written, t)
+    whole = [part for part in parts if part.count(t) > 1][:2]  # as the F of a family G(F(t))
     found = [
-        *_angles(product, t),
-        *_inner_parts(written, t),
+        *_angles(written, product, t),
+        *whole,
+        *parts,
         *_suggested(product, span),
         *_inner_parts(product.shape, t),
     ]
@@ -45,7 +48,11 @@ def _inner_parts(expression: sp.Expr, t: sp.Symbol) -> list[sp.Expr]:
     return sorted(dict.fromkeys(parts), key=lambda part: (part.count(t) > 1, -size(part)))
 
 
-def _angles(product: Product, t: sp.Symbol) -> Iterator[sp.Expr]:
+def _angles(written: sp.Expr, product: Product, t: sp.Symbol) -> Iterator[sp.Expr]:
+    for angle in sorted(
+        {f.args[0] for f in written.atoms(HyperbolicFunction) if f.has(t)}, key=str
+    ):
+        yield from (sp.tanh(angle), sp.sinh(angle), sp.cosh(angle))
     angles = {f.args[0] for f in product.shape.atoms(TrigonometricFunction) if f.has(t)}
     for angle in sorted(angles, key=lambda angle: (size(angle), str(angle))):
         for part in (angle, angle / 2):
@@ -92,13 +99,15 @@ def substituted(written: sp.Expr, inner: sp.Expr, span: Span, image: Span) -> sp
     constant, shape = inner.as_independent(t, as_Add=False)
     partly = written.xreplace({shape: s / constant})
     if inner.count(t) > 1 or inner.has(
-        sp.erf, sp.erfc, InverseTrigonometricFunction, InverseHyperbolicFunction
+        sp.erf, sp.erfc, InverseTrigonometricFunction, HyperbolicFunction, InverseHyperbolicFunction
     ):
         done, rest = partly.as_independent(t, as_Add=False)
         if not rest.has(s) and (found := _divided(rest, inner, span, s)) is not None:
             return done * found
         if (found := _divided(written, inner, span, s)) is not None:
             return found
+    if isinstance(inner, HyperbolicFunction) and partly.has(t):
+        raise Stuck("substituting the exponential is simpler")
     inverse = solve(inner, s, span, image)
     if inverse.has(sp.LambertW, sp.Piecewise, sp.sign):
         raise Stuck("the inverse is no simpler than the problem")

@@ -12,6 +12,7 @@ from derive.symbolic.tidy import size, tidy
 
 _MAX_TERMS = 8
 _MAX_SIZE = 150
+_MAX_FRACTION_SIZE = 30
 
 
 def by_terms(integrand: sp.Expr, span: Span) -> Iterator[list[Chain]]:
@@ -19,6 +20,13 @@ def by_terms(integrand: sp.Expr, span: Span) -> Iterator[list[Chain]]:
     x, span = span.variable, span.branch()
     constant, shape = integrand.as_independent(x, as_Add=False)
     terms = sp.Add.make_args(sp.expand_mul(shape, deep=False))
+    if len(terms) == 1 and shape.is_rational_function(x) and size(shape) < _MAX_FRACTION_SIZE:
+        top, bottom = sp.fraction(sp.together(shape))
+        if sp.degree(bottom, x) <= 4:
+            whole, rest = sp.div(top, bottom, x)
+            terms = sp.Add.make_args(
+                sp.expand_mul(whole) + sp.expand_mul(rest / bottom, deep=False)
+            )
     if len(terms) > _MAX_TERMS or size(shape) > _MAX_SIZE:
         return
     try:

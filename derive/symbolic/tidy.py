@@ -7,6 +7,7 @@ from sympy.simplify.fu import TR5, TR6, TR2i
 from derive.symbolic.span import DEAD_ENDS, Span, Stuck
 
 _MAX_REARRANGED_SIZE = 45
+_MAX_SUMS = 5
 _MAX_EXPANDED_POWER = 4
 
 
@@ -156,7 +157,7 @@ def _is_rational_step(node: sp.Expr) -> bool:
 def _rearranged(expression: sp.Expr, span: Span) -> sp.Expr:
     """The shortest of a few ways to write the sums, products and fractions at the top."""
     skeleton, parts = outline(expression)
-    if not skeleton.has(sp.Add) or size(skeleton) > _MAX_REARRANGED_SIZE:
+    if not 0 < len(skeleton.atoms(sp.Add)) <= _MAX_SUMS or size(skeleton) > _MAX_REARRANGED_SIZE:
         return _signed(expression, span)
     varying = sorted(
         (s for s in skeleton.free_symbols if parts.get(s, s).has(span.variable)), key=str
