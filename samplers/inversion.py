@@ -4,8 +4,8 @@ The route depends on that size alone, so the same call always gives the same bit
 """
 
 import math
-from collections.abc import Callable
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,11 @@ from samplers.uniform import BLOCK, COMPILED_FROM, SMALLEST, Blocks, blocks, str
 TABLE_FROM = 2**12
 LAW_BLOCK = 2**16  # bounds the memory that a law's own work takes
 
-Finish = Callable[[Array], np.ndarray]  # it may overwrite its argument
+
+class Finish(Protocol):
+    """Turns quantiles into outcomes, which it writes to `out` if that is given."""
+
+    def __call__(self, x: Array, out: np.ndarray | None = None) -> np.ndarray: ...
 
 
 class Inversion:
@@ -110,7 +114,7 @@ class Inversion:
                 backlog += missed.size
                 out[missed] = 0
             if finish:
-                x[block] = finish(out)
+                finish(out, x[block])
             if backlog >= LAW_BLOCK or (backlog and block.stop == count):
                 u = np.concatenate(waiting)
                 found = self.direct(np.where(u == 0, zero, u), from_above)

@@ -49,12 +49,12 @@ class MassSampler(Sampler):
     def _draw(self, rng: np.random.Generator, shape: Shape) -> np.ndarray:
         return self._source.draw(rng, shape, self._outcomes_of)
 
-    def _outcomes_of(self, x: Array) -> np.ndarray:
-        if isinstance(self.law, Ceiling):
-            np.ceil(x, out=x)
+    def _outcomes_of(self, x: Array, out: np.ndarray | None = None) -> np.ndarray:
+        if out is None:
+            out = np.empty(x.shape, np.int64 if self._fits_int64 else float)
         try:
             with np.errstate(invalid="raise"):
-                return x.astype(np.int64) if self._fits_int64 else x
+                return np.ceil(x, out=out, casting="unsafe")
         except FloatingPointError:
             raise Error(
                 "limit",
@@ -100,8 +100,8 @@ class TableSampler(MassSampler):
     def __repr__(self) -> str:
         return f"<Sampler of {self.variable}, from a table of {self.outcomes.size} outcomes>"
 
-    def _outcomes_of(self, x: Array) -> np.ndarray:
-        return self.outcomes.take(x.astype(np.intp), mode="clip")
+    def _outcomes_of(self, x: Array, out: np.ndarray | None = None) -> np.ndarray:
+        return self.outcomes.take(x.astype(np.intp), out=out, mode="clip")
 
     def _invert(self, u: ArrayLike, from_above: bool) -> Any:
         places = self._places._invert(u, from_above)
