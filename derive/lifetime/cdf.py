@@ -25,8 +25,11 @@ from derive.region import Point
 from samplers.atoms import WithAtoms
 from samplers.law import nudged
 
-_BITS = 2400
-_APPROACH = sp.Rational(1, 10**90), sp.Rational(1, 10**180)  # break points have 200 digits
+_BITS = 3000
+_APPROACH = (
+    sp.Rational(1, 10**90),
+    sp.Rational(1, 10**180),
+)  # break points have 200 digits; 0 is exact
 _TAILS = np.array([1e-100, 1e-12, 0.01, 0.4])
 _FEW_PLACES = 12
 _JUMPING = (sp.Piecewise, sp.sign, sp.Heaviside, sp.Abs, sp.acot, sp.atan, sp.atan2, *STEPPED)
@@ -78,7 +81,7 @@ class _Problem:
         jumps = {float(x): self._jump(x) for x in places if isinstance(x, Fraction)}
         atoms = {place: mass for place, mass in jumps.items() if mass}
         try:
-            continuous = self.owner.inverter.law(self.point, self.tolerance)
+            continuous = self.owner.inverter.single(self.point, self.tolerance)
         except Error as error:
             if error.cause != "zero":
                 falls = f"The {self.given.kind} {backwards(self.given)}. "
@@ -109,7 +112,7 @@ class _Problem:
         if isinstance(place, float):
             points = [-side / step for step in _APPROACH]
         else:
-            points = [place + side * step * (abs(place) or 1) for step in (*_APPROACH, 0)]
+            points = [place + side * step * (abs(place) or step) for step in (*_APPROACH, 0)]
         near, nearer, *there = (
             at_precision(self.owner.cdf, {**self.point, self.given.variable: sp.S(x)}, _BITS)
             for x in points
@@ -145,7 +148,7 @@ class _Problem:
 
     def _mismatch(self, at: float, gap: Any, end: float, upper: bool) -> Error:
         given, x = self.given, self.given.variable
-        if given.formula.has(*STEPPED) and len(self.places) > _FEW_PLACES:
+        if given.formula.has(*STEPPED):
             return self._too_many_jumps()
         if math.isfinite(end):
             fault = f"differs by {shown(gap)} from the integral of its slope at {x} = {shown(at)}"
@@ -158,7 +161,9 @@ class _Problem:
 
     def _too_many_jumps(self) -> Error:
         advice = "For a distribution on the integers, give F(k) - F(k - 1) to from_pmf."
-        return refusal("unsupported", self.given, self.point, "has too many jumps", advice)
+        return refusal(
+            "unsupported", self.given, self.point, "has more jumps than can be followed", advice
+        )
 
     def explained(self, error: Error) -> Error:
         """The refusal, with a plainer witness if there is one, and with what was perhaps meant."""

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import sympy as sp
 
-from derive.arithmetic.floats import evaluate
+from derive.arithmetic.floats import bounded, evaluate
 from derive.density import Density
 from derive.equality import spread
 from derive.region import Region
@@ -74,9 +74,12 @@ def glance(given: Density, points: Region, kind: Kind, doubt: bool) -> Mask:
     """
     lower, upper = points.values(given.lower), points.values(given.upper)
     x = _grid(given, points)
-    y = np.broadcast_to(evaluate(given.formula, {**points.columns, given.variable: x}), x.shape)
+    y, error, _ = np.broadcast_arrays(
+        *bounded(given.formula, {**points.columns, given.variable: x}), x
+    )
     looks = (lower < upper) & (doubt | ~np.isnan(y[4:-4]).any(0))
     if kind == "hazard":
+        y = np.where(error < abs(y) / 8 + 1e-300, y, np.nan)
         # The integral beyond x must shrink towards the lower end, and must not towards the upper.
         first, last = (y * abs(x - np.where(np.isinf(end), 0, end)) for end in (lower, upper))
         looks &= ~(y < 0).any(0) & ~(first[0] > 0.5 * first[1])

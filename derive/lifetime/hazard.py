@@ -6,7 +6,6 @@ lies where exp(-H) has left the range of floats, so no tail is cut.
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
 
 import mpmath
 import numpy as np
@@ -106,7 +105,7 @@ class HazardInverter:
     def _require_infinite_integral(self, point: Point) -> None:
         given = self.given
         try:
-            whole = Inverter(given).law(point, 1e-8)
+            whole = Inverter(given).single(point, 1e-8)
         except Error as error:
             # Divergence is wanted. Any before the upper end shows on the way to the horizon.
             if error.cause in ("diverges", "accuracy", "limit"):
@@ -128,8 +127,8 @@ class HazardInverter:
         sums = np.logaddexp.accumulate(terms)
         return min(int(np.searchsorted(sums, math.log(1.5 * _ENOUGH))) + 1, len(horizons) - 1)
 
-    def _up_to(self, horizon: float, point: Point, tolerance: float) -> Any:
-        return Inverter(replace(self.given, upper=sp.Rational(horizon))).law(point, tolerance)
+    def _up_to(self, horizon: float, point: Point, tolerance: float) -> NumericLaw:
+        return Inverter(replace(self.given, upper=sp.Rational(horizon))).single(point, tolerance)
 
 
 @np.errstate(over="ignore")

@@ -41,7 +41,7 @@ class MixedForms(Forms):
 
     @cached_property
     def logpdf(self) -> Program:
-        inner, smooth = Forms.logpdf.func(self), Forms.ends.func(self)
+        inner, smooth = super().logpdf, Forms(self.solved, self.v, self.conditions).ends
         if smooth == self.ends:
             return inner
         outside = (-sp.oo, self.x < smooth[0]), (-sp.oo, self.x > smooth[1])
