@@ -41,10 +41,13 @@ def context() -> Any:
     return _contexts.mp
 
 
-def precise(source: Computable, values: Mapping[sp.Symbol, Any], digits: int = 20) -> Any:
+def precise(
+    source: Computable, values: Mapping[sp.Symbol, Any], digits: int = 20, strict: bool = False
+) -> Any:
     """The value as an mpf, right to `digits`; an mpc if it is not real, and NaN if undefined.
 
     Values are exact: Python or mpmath numbers, or SymPy constants. A condition gives a bool.
+    What cancels beyond `MAX_BITS` is taken for a true zero, or with `strict` gives NaN.
     """
     wanted = int(3.33 * digits) + 1
     bits, previous = wanted + _GUARD_BITS, None
@@ -58,8 +61,10 @@ def precise(source: Computable, values: Mapping[sp.Symbol, Any], digits: int = 2
             settled = previous is not None and (
                 value == previous or abs(value - previous) <= abs(value) * 0.5**wanted
             )
-            if bits >= MAX_BITS + wanted or (bits >= needed and (settled or value != value)):
+            if bits >= needed and (settled or value != value) and walk.absorbed < MAX_BITS:
                 return _shared(value, wanted)
+            if bits >= MAX_BITS + wanted:
+                return mpmath.nan if strict else _shared(value, wanted)
         previous = value
         bits = min(max(bits * 3 // 2, min(needed + _GUARD_BITS, 4 * bits)), MAX_BITS + wanted)
 

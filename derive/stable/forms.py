@@ -1,50 +1,24 @@
-"""The stable forms of a solved density: one program each for the quantile, the tails and the log."""
+"""The stable forms of a solved density: one program each for the quantile, the tails and the log.
+
+A density in pieces is a mixture. Each piece is made stable as if it were the whole, and the
+probabilities are carried to it with sums of masses, which cannot cancel.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import sympy as sp
 
-from derive.arithmetic.floats import EPSILON, evaluate
 from derive.arithmetic.program import Program
-from derive.region import Region
 from derive.stable.identities import call
-from derive.stable.lines import merged, program
-from derive.stable.rewrite import Anchor, Rewriter
-from derive.stable.trial import NUDGE, Group, Trial
+from derive.stable.lines import program
+from derive.stable.stretch import Stretch
+from derive.stable.trial import Either, Group
 from derive.symbolic.cases import Case, Cases
-from derive.symbolic.solution import by_cases
+from derive.symbolic.solution import LEVEL, by_cases
 from derive.symbolic.span import Span, Witness
 from derive.symbolic.tidy import tidy
-
-TAILS = np.array(
-    [1e-100, 1e-30, 1e-16, 1e-12, 1e-8, 1e-5, 1e-3, 0.02, 0.07, 0.16, 0.27, 0.38, 0.47]
-)
-_PARAMETER_POINTS = 48
-
-
-def stable_quantile(quantile: sp.Expr, levels: Span, v: sp.Symbol, region: Region) -> sp.Expr:
-    """A formula in u, rewritten in u and v = 1 - u for each half of the range of `levels`."""
-    u, few = levels.variable, _few(region)
-
-    def trial(small: sp.Symbol, large: sp.Symbol) -> Trial:
-        tails = TAILS[:, None], (1 + NUDGE) * TAILS[:, None]
-        inputs, nudged = ({small: tail, large: (1 - tail, EPSILON)} for tail in tails)
-        return Trial.on({**few.columns, **inputs}, nudged, np.ones((len(TAILS), few.size), bool))
-
-    lower = Rewriter(Anchor(levels, sp.S.Zero, u, v), trial(u, v), {})
-    upper = Rewriter(Anchor(levels, sp.S.One, -v, v), trial(v, u), lower.constants)
-    first, second = lower(quantile), upper(quantile)
-    for form, other, its in ((first, second, upper.trial), (second, first, lower.trial)):
-        if its.loss(form) <= its.loss(other) + 0.01 and its.agree(form, other):
-            return form
-    return merged(first, sp.Le(u, sp.S.Half), second)
-
-
-def _few(region: Region) -> Region:
-    return region.subset(np.unique(np.linspace(0, region.size - 1, _PARAMETER_POINTS).astype(int)))
 
 
 @dataclass(frozen=True)
@@ -65,100 +39,159 @@ class Forms:
 
     @cached_property
     def quantile(self) -> Program:
-        def of(case: Case) -> sp.Expr:
-            levels = _witness_span(case).over(self.u, 0, 1)
-            return stable_quantile(case.solution.quantile, levels, self.v, case.region)
-
-        return self._program(of)
+        return self._program(_Mixture.quantile)
 
     @cached_property
     def cdf(self) -> Program:
-        return self._program(lambda case: self._in_x(case, case.solution.cdf, upper=False))
+        return self._program(lambda mixture: mixture.tail(upper=False))
 
     @cached_property
     def sf(self) -> Program:
-        return self._program(lambda case: self._in_x(case, _survival(case), upper=True))
+        return self._program(lambda mixture: mixture.tail(upper=True))
 
     @cached_property
     def logpdf(self) -> Program:
-        return self._program(lambda case: self._in_x(case, _log_density(case), upper=False))
+        return self._program(_Mixture.logpdf)
 
     @cached_property
     def ends(self) -> tuple[sp.Expr, sp.Expr]:
         """Of the stretch that holds the mass."""
         pieces = [case.solution.pieces for case in self.solved.cases]
-        return self.solved.joined([p[0].lower for p in pieces]), self.solved.joined(
-            [p[-1].upper for p in pieces]
-        )
+        lower, upper = [p[0].lower for p in pieces], [p[-1].upper for p in pieces]
+        return self.solved.joined(lower), self.solved.joined(upper)
 
-    def _program(self, of: Callable[[Case], sp.Expr]) -> Program:
-        form = self.solved.joined([of(case) for case in self.solved.cases])
+    @property
+    def atoms(self) -> tuple[sp.Expr, ...]:
+        """The places that hold probability of their own. A density has none."""
+        return ()
+
+    @cached_property
+    def _mixtures(self) -> list["_Mixture"]:
+        return [_Mixture(case, self.v) for case in self.solved.cases]
+
+    def _program(self, of: Callable[["_Mixture"], sp.Expr]) -> Program:
+        form = self.solved.joined(list(map(of, self._mixtures)))
         return program(form, {self.x, self.u, self.v, *self.solved.main.region.columns})
 
-    @np.errstate(all="ignore")
-    def _in_x(self, case: Case, formula: sp.Expr, upper: bool) -> sp.Expr:
-        span, few = _witness_span(case), _few(case.region)
-        tails = np.concatenate([TAILS, 1 - TAILS])[:, None]
-        x = evaluate(
-            self.quantile,
-            {
-                **few.columns,
-                **self._special(case, few),
-                self.u: tails,
-                self.v: np.roll(tails, len(TAILS)),
-            },
-        )
-        x = np.concatenate(
-            [
-                np.broadcast_to(x, (len(tails), few.size)),
-                100 * np.broadcast_to(x, (len(tails), few.size))[:: len(TAILS)],
+
+class _Mixture:
+    """One case, as stretches with their masses. Pieces with exact shares need not be parted."""
+
+    def __init__(self, case: Case, v: sp.Symbol) -> None:
+        solution, pieces = case.solution, case.solution.pieces
+        self.case, self.x, self.u, self.v = case, solution.variable, solution.u, v
+        self.span = Span(self.x, pieces[0].lower, pieces[-1].upper, Witness(solution.witness.point))
+        alone = [
+            piece.alone for piece in pieces if piece.alone and piece.alone.quantile is not None
+        ]
+        if len(alone) == len(pieces) and not all(piece.below.is_Rational for piece in pieces):
+            self.stretches = [
+                Stretch(
+                    self.span.over(self.x, p.lower, p.upper),
+                    p.cdf,
+                    sp.S(p.quantile).xreplace({LEVEL: self.u}),
+                    self.u,
+                    v,
+                    case.region,
+                )
+                for p in alone
             ]
+        else:
+            self.stretches = [
+                Stretch(self.span, solution.cdf, solution.quantile, self.u, v, case.region)
+            ]
+
+    @cached_property
+    def masses(self) -> list[sp.Expr]:
+        """In proportion only: what they share is left out."""
+        masses = [piece.mass for piece in self.case.solution.pieces]
+        shared = sp.Mul(*set.intersection(*(set(sp.Mul.make_args(mass)) for mass in masses)))
+        return [
+            s.constant(tidy(m / shared, self.span))
+            for s, m in zip(self.stretches, masses, strict=True)
+        ]
+
+    def quantile(self) -> sp.Expr:
+        if len(self.stretches) == 1:
+            return self.stretches[0].quantile
+        masses, count = self.masses, len(self.masses)
+        # How far past the start of each stretch the mass u reaches, and then past the last end.
+        past = [
+            _sum([self.u * _sum(masses[n:]), -self.v * _sum(masses[:n])]) for n in range(count + 1)
+        ]
+        form = sp.nan
+        for n in reversed(range(count)):
+            own = {self.u: _sum([past[n] / masses[n]]), self.v: _sum([-past[n + 1] / masses[n]])}
+            value = _substituted(self.stretches[n].quantile, own)
+            form = (
+                value
+                if n == count - 1
+                else Either(value, sp.Le(past[n + 1], 0, evaluate=False), form)
+            )
+        return form
+
+    def tail(self, upper: bool) -> sp.Expr:
+        forms = [stretch.sf if upper else stretch.cdf for stretch in self.stretches]
+        if len(forms) == 1:
+            return forms[0]
+        masses, total = self.masses, _sum(self.masses)
+        beyond = [masses[n + 1 :] if upper else masses[:n] for n in range(len(masses))]
+        inside = [
+            _sum([*rest, m * form]) / total
+            for rest, m, form in zip(beyond, masses, forms, strict=True)
+        ]
+        gaps = [
+            _sum(masses[n + 1 :] if upper else masses[: n + 1]) / total for n in range(len(masses))
+        ]
+        return self._by_pieces(inside, gaps)
+
+    def logpdf(self) -> sp.Expr:
+        solution = self.case.solution
+        logs = [self._logarithm(piece.formula / solution.mass) for piece in solution.pieces]
+        stretches = self.stretches * (len(logs) // len(self.stretches))
+        return self._by_pieces(
+            [s.in_x(log) for s, log in zip(stretches, logs, strict=True)], [-sp.oo] * len(logs)
         )
-        room = np.minimum(x - few.values(span.start), few.values(span.end) - x)
-        end = span.end if upper else span.start
-        anchor = Anchor(span, end, Group(self.x - end) if end != 0 else self.x)
-        nudged = {self.x: x + NUDGE * np.minimum(abs(x), room)}
-        return Rewriter(anchor, Trial.on({**few.columns, self.x: x}, nudged, room > 0), {})(formula)
 
-    @staticmethod
-    def _special(case: Case, few: Region) -> dict[sp.Symbol, np.ndarray]:
-        return {case.when.lhs: few.values(case.when.rhs)} if isinstance(case.when, sp.Eq) else {}
+    def _by_pieces(self, inside: list[sp.Expr], in_gap_after: list[sp.Expr]) -> sp.Expr:
+        pieces, branches = self.case.solution.pieces, []
+        for n, piece in enumerate(pieces[:-1]):
+            branches.append((inside[n], self.x < piece.upper))
+            if pieces[n + 1].lower != piece.upper:
+                branches.append((in_gap_after[n], self.x < pieces[n + 1].lower))
+        return by_cases([*branches, (inside[-1], sp.true)])
 
-
-def _witness_span(case: Case) -> Span:
-    solution = case.solution
-    witness = Witness(solution.witness.point)
-    return Span(solution.variable, solution.pieces[0].lower, solution.pieces[-1].upper, witness)
-
-
-def _survival(case: Case) -> sp.Expr:
-    cdf, span = case.solution.cdf, _witness_span(case)
-    branches = cdf.args if isinstance(cdf, sp.Piecewise) else [(cdf, sp.true)]
-    return by_cases([(tidy(1 - value, span), condition) for value, condition in branches])
-
-
-def _log_density(case: Case) -> sp.Expr:
-    solution, branches = case.solution, []
-    for piece, after in zip(solution.pieces, [*solution.pieces[1:], None], strict=True):
-        value = _logarithm(piece.formula / solution.mass, case)
-        branches.append((value, solution.variable < piece.upper if after else sp.true))
-        if after and after.lower != piece.upper:
-            branches.append((-sp.oo, solution.variable < after.lower))
-    return by_cases(branches)
+    def _logarithm(self, product: sp.Expr) -> sp.Expr:
+        """As a sum, so that it is finite where the density underflows."""
+        base, exponent = product.as_base_exp()
+        if product.is_Mul:
+            return sp.Add(*map(self._logarithm, product.args))
+        if base is sp.E:
+            return exponent
+        if exponent != 1 and not product.is_Rational:
+            return exponent * self._logarithm(base)
+        if isinstance(base, sp.gamma):
+            return call(sp.loggamma, base.args[0])
+        if not base.free_symbols:
+            return sp.log(abs(base))
+        positive = len(self.case.alternatives) == 1 and self.span.peek(base) > 0
+        return call(sp.log, base if positive and not base.is_Symbol else call(sp.Abs, base))
 
 
-def _logarithm(product: sp.Expr, case: Case) -> sp.Expr:
-    """As a sum, so that it is finite where the density underflows."""
-    base, exponent = product.as_base_exp()
-    if product.is_Mul:
-        return sp.Add(*(_logarithm(factor, case) for factor in product.args))
-    if base is sp.E:
-        return exponent
-    if exponent != 1 and not product.is_Rational:
-        return exponent * _logarithm(base, case)
-    if isinstance(base, sp.gamma):
-        return call(sp.loggamma, base.args[0])
-    if not base.free_symbols:
-        return sp.log(abs(base))
-    positive = len(case.alternatives) == 1 and _witness_span(case).peek(base) > 0
-    return call(sp.log, base if positive and not base.is_Symbol else call(sp.Abs, base))
+def _sum(terms: list[sp.Expr]) -> sp.Expr:
+    total = sp.Add(*terms)
+    return total if total.is_Atom else Group(total)
+
+
+def _substituted(form: sp.Basic, values: dict[sp.Symbol, sp.Expr]) -> sp.Basic:
+    """As `xreplace`, but with no function evaluated anew."""
+    if not form.has(*values):
+        return form
+    if form.is_Symbol:
+        return values[form]
+    parts = [_substituted(part, values) for part in form.args]
+    return (
+        call(form.func, *parts)
+        if isinstance(form, sp.Function | sp.Pow | sp.Rel)
+        else form.func(*parts)
+    )

@@ -73,6 +73,14 @@ class ClosedLaw:
         self.iterated = forms.quantile.has(*_ITERATED)
         self.error = 0.0
 
+    @property
+    def break_points(self) -> tuple[float, ...]:
+        """Where the formula changes, so that a table can take care there."""
+        cases = () if self.shape else self.forms.solved.cases
+        ends = {end for case in cases for p in case.solution.pieces for end in (p.lower, p.upper)}
+        places = {float(evaluate(end, self.values)) for end in ends}
+        return tuple(sorted(place for place in places if self.lower < place < self.upper))
+
     def audit(self) -> bool:
         """Whether, at these values, the quantile climbs from end to end and undoes the CDF."""
         chosen = self._representatives()
@@ -94,7 +102,7 @@ class ClosedLaw:
         # Where the middle rounds onto an end, both ends at least must come out exactly.
         middle = slice(len(_PROBES) - 1, len(_PROBES) + 3)
         at_ends = ((x == lower) | (x == top))[middle].all(axis=0) & (x[0] == lower) & (x[-1] == top)
-        central = sure[middle].any(axis=0) | at_ends
+        central = (sure | self._at_atom(values, x))[middle].any(axis=0) | at_ends
         return bool(np.all(ends) and rises.all() and central.all() and returns[sure].all())
 
     def require_density(self) -> None:
@@ -166,10 +174,9 @@ class ClosedLaw:
 
         def by_mpmath() -> None:
             for i in np.flatnonzero(holds & ~sure):
-                value = precise(
-                    routes.program, _part(columns, i) | routes.exact(*(p[i] for p in flat)), 16
-                )
-                if not (value.imag or mpmath.isnan(value)):
+                inputs = _part(columns, i) | routes.exact(*(p[i] for p in flat))
+                value = precise(routes.program, inputs, digits=16, strict=True)
+                if not value.imag and mpmath.isfinite(value):
                     result[i], sure[i] = value, True
 
         affordable = not routes.program.has(*_SLOW_IN_MPMATH)
@@ -192,6 +199,8 @@ class ClosedLaw:
 
     def _levels(self, values: Inputs, tail: Array, upper: Mask) -> Inputs:
         rest = 1 - tail
+        u: Any
+        v: Any
         if upper.all() or not upper.any():
             u, v = ((rest, EPSILON), tail) if upper.any() else (tail, (rest, EPSILON))
         else:
@@ -232,6 +241,10 @@ class ClosedLaw:
             for tail, end in sides
         ]
 
+    def _at_atom(self, values: Inputs, x: Array) -> Mask:
+        places = (x == evaluate(place, values) for place in self.forms.atoms)
+        return np.any([np.zeros(x.shape, bool), *places], axis=0)
+
     def _density(self, values: Inputs, x: Array) -> Array:
         return np.exp(evaluate(self.forms.logpdf, {**values, self.forms.x: x}))
 
@@ -246,7 +259,7 @@ class ClosedLaw:
         self, values: Inputs, x: Array, tail: Array, upper: Mask, scale: Array, allowed: float
     ) -> Mask:
         """Whether the CDF takes x back to its probability, as far as the CDF's own rounding shows."""
-        returns = np.zeros(x.shape, bool)
+        returns = self._at_atom(values, x)
         reach = allowed * np.fmax(scale * self._density(values, x), tail)
         for program, side in ((self.forms.cdf, ~upper), (self.forms.sf, upper)):
             if side.any():

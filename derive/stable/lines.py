@@ -75,11 +75,8 @@ def program(form: sp.Expr, taken: Iterable[sp.Symbol]) -> Program:
 
 
 def _is_trivial(value: sp.Expr) -> bool:
-    return bool(
-        value.is_Atom
-        or (-value).is_Atom
-        or (value.is_Pow and value.exp == -1 and value.base.is_Atom)
-    )
+    rest = value.as_coeff_Mul()[1]
+    return bool(rest.is_Atom or (rest.is_Pow and rest.exp == -1 and rest.base.is_Atom))
 
 
 def _rebuilt(node: sp.Basic, parts: list[sp.Basic]) -> sp.Basic:

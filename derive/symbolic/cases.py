@@ -150,7 +150,7 @@ def _mirrored(density: Density, main: Case, points: Region) -> Mask:
     shape = density.formula.as_independent(density.variable, as_Add=False)[1]
     whole, mirrored = sp.Tuple(shape, density.lower, density.upper), np.zeros(points.size, bool)
     for name in density.parameters:
-        if whole.xreplace({name: -name}) == whole:
+        if whole.xreplace({name: -name}) == whole and not sp.Tuple(*density.assumed).has(name):
             mirrored |= points.columns[name] * main.solution.witness.point[name] < 0
     return mirrored
 
@@ -178,8 +178,8 @@ def _with_boundary(condition: sp.Basic, density: Density, solution: Solution) ->
             evaluate(e, {**point, density.variable: x}) for e in (solution.cdf, density.formula)
         )
         finite = np.isfinite(f).all() and 0 < evaluate(solution.mass, point) < np.inf
-        carries_on = finite and np.all(f > 0) and np.allclose(cdf, levels)
-    return sp.Rel(name, bound, condition.rel_op[0] + "=" * bool(carries_on), evaluate=False)
+        carries_on = bool(finite and np.all(f > 0) and np.allclose(cdf, levels))
+    return sp.Rel(name, bound, condition.rel_op[0] + "=" * carries_on, evaluate=False)
 
 
 def _with_case(cases: list[Case], new: Case, region: Region) -> list[Case]:

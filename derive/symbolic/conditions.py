@@ -56,7 +56,7 @@ def _factor_signs(constant: sp.Expr, witness: Witness, strict: bool) -> Iterator
     if constant.is_Add and constant.is_rational_function():
         constant = sp.factor(constant)
     for factor in sp.Mul.make_args(constant):
-        if isinstance(factor, sp.exp) or (factor.is_Pow and factor.exp.is_even):
+        if isinstance(factor, sp.exp | sp.erfc | sp.cosh) or (factor.is_Pow and factor.exp.is_even):
             continue
         if factor.is_Pow:
             yield from _factor_signs(factor.base, witness, strict or not factor.exp.is_positive)

@@ -131,7 +131,7 @@ def _factor(left: sp.Expr, right: sp.Expr, span: Span, levels: Span) -> Moves:
     return [Move(normal, right, "simplify")] if fewer else None
 
 
-def _multiply_out(left: sp.Expr, right: sp.Expr, span: Span, levels: Span) -> Moves:
+def multiply_out(left: sp.Expr, right: sp.Expr, span: Span, levels: Span) -> Moves:
     """Write each term in its normal form, which shows √(x/b) and √(b/x) as powers of x."""
     normal = sp.Add(*(term.expression for term in Normaliser(span).terms(left)))
     has_constant = normal.as_independent(span.variable, as_Add=True)[0] != 0
@@ -149,5 +149,4 @@ GATHERING = (
     lambert,
     _factor,
     _odds,
-    _multiply_out,
 )

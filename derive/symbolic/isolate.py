@@ -5,7 +5,7 @@ A rule takes the two sides, and returns the next moves or None.
 
 import sympy as sp
 
-from derive.symbolic.gather import GATHERING
+from derive.symbolic.gather import GATHERING, multiply_out
 from derive.symbolic.move import Move, Moves
 from derive.symbolic.span import Span, Stuck
 from derive.symbolic.tidy import size, tidy
@@ -27,7 +27,7 @@ def isolate(left: sp.Expr, right: sp.Expr, span: Span, levels: Span) -> list[Mov
                 None,
                 (
                     rule(left, right, span, levels)
-                    for rule in (*UNDOING, *GATHERING, _repeated_part)
+                    for rule in (*UNDOING, *GATHERING, _repeated_part, multiply_out)
                 ),
             ),
             None,
@@ -48,8 +48,10 @@ def solve(left: sp.Expr, right: sp.Expr, span: Span, levels: Span) -> sp.Expr:
 def _repeated_part(left: sp.Expr, right: sp.Expr, span: Span, levels: Span) -> Moves:
     """R(g) = y, where the variable occurs only in several copies of g, is solved for g."""
     t, w = span.variable, sp.Dummy("w", real=True)
-    for part in sorted(dict.fromkeys(sp.preorder_traversal(left)), key=size, reverse=True):
-        outer = left.xreplace({part: w})
+    nodes = [node for node in sp.preorder_traversal(left) if isinstance(node, sp.Expr)]
+    parts = dict.fromkeys(node.as_independent(t, as_Add=False)[1] for node in nodes if node.has(t))
+    for part in sorted(parts, key=size, reverse=True):
+        outer = left.subs(part, w) if part.is_Mul else left.xreplace({part: w})
         if part != t and not outer.has(t) and outer.count(w) > 1 and span.is_monotone(part):
             moves = isolate(outer, right, span.image(part, w), levels)
             return [move.renamed({w: part}) for move in moves]

@@ -43,6 +43,8 @@ def _limit(node: sp.Expr, span: Span, end: sp.Expr) -> sp.Expr:
         if not growth:
             return _indeterminate(node, span, end)
         return _infinity(node, span, end) if growth > 0 else sp.S.Zero
+    if isinstance(node, sp.lowergamma) and infinite:
+        return sp.gamma(parts[0])
     value = node.func(*parts)
     if value.has(sp.nan, sp.AccumBounds):
         raise Stuck(f"{node} has no limit")

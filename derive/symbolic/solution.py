@@ -18,7 +18,7 @@ from derive.symbolic.span import DEAD_ENDS, Span, Stuck, Witness
 from derive.symbolic.terms import by_terms
 from derive.symbolic.tidy import size, tidy
 
-_LEVEL = sp.Dummy("level", real=True)
+LEVEL = sp.Dummy("level", real=True)
 _NEAT_ENOUGH = 13
 _PATIENCE = 8  # substitutions tried, after one has worked, for a neater result; fewer if it is long
 _SPECIAL_INK = {betaincinv: 25, gammaincinv: 12, sp.LambertW: 5, sp.erfinv: 3}
@@ -40,6 +40,7 @@ class Piece:
     cdf: sp.Expr = sp.S.Zero
     moves: tuple[Move, ...] = ()
     quantile: sp.Expr | None = None
+    alone: "Piece | None" = None  # the same as if it were the whole support, with LEVEL for u
 
     @property
     def ink(self) -> float:
@@ -109,7 +110,7 @@ def solve_density(density: Density, u: sp.Symbol, witness: Witness) -> Solution:
     for piece in pieces:
         below, before = tidy(before / mass, levels), before + piece.mass
         above = sp.S.One if piece is pieces[-1] else tidy(before / mass, levels)
-        solved.append(_inverted(piece, levels.over(u, below, above)))
+        solved.append(_inverted(replace(piece, alone=piece), levels.over(u, below, above)))
     return Solution(x, u, tuple(solved), mass, witness)
 
 
@@ -140,7 +141,7 @@ def _pieces(formula: sp.Expr, span: Span) -> list[Piece]:
 def _piece(formula: sp.Expr, span: Span) -> Piece | None:
     """The piece with the neatest quantile among the first few chains found."""
     found: list[Piece] = []
-    patience = _PATIENCE
+    patience: float = _PATIENCE
     for batch in chain(chains(formula, span), by_terms(formula, span)):
         for candidate in batch:
             with suppress(*DEAD_ENDS):
@@ -163,7 +164,7 @@ def _integrated(formula: sp.Expr, span: Span, found: Chain) -> Piece:
         raise Stuck("the integral is not positive")
     inner = _as_written(found.inner, formula, replace(span, witness=z.witness))
     piece = Piece(formula, span.start, span.end, found, inner, ends, mass)
-    return _inverted(piece, z.over(_LEVEL, 0, 1))
+    return _inverted(piece, z.over(LEVEL, 0, 1))
 
 
 def _as_written(inner: sp.Expr, formula: sp.Expr, span: Span) -> sp.Expr:

@@ -162,3 +162,38 @@ def test_logpdf_stays_finite_where_the_density_underflows():
 def test_closed_sampler_pickles():
     s = derive.from_pdf("c*(1+x)*exp(-theta*x)", (0, "oo")).sampler(theta=1.5)
     assert np.array_equal(pickle.loads(pickle.dumps(s)).sample(9, rng=1), s.sample(9, rng=1))
+
+
+def test_quantile_evaluates_where_a_tangent_has_its_pole():
+    d = derive.from_pdf("1/(5 - 4*cos(x))", (0, "2*pi"))
+    assert at(d, d.quantile, u=0.5) == pytest.approx(math.pi)
+    assert d.sampler().ppf([0.5, 0.75]) == pytest.approx(
+        scipy.stats.wrapcauchy(0.5).ppf([0.5, 0.75])
+    )
+
+
+@pytest.mark.parametrize(
+    ("pdf", "support", "cdf"),
+    [
+        ("3*sin(x) + 4*cos(x)", (0, "pi/2"), lambda x: (3 - 3 * math.cos(x) + 4 * math.sin(x)) / 7),
+        ("asin(x)/sqrt(1-x^2)", (0, 1), lambda x: (2 * math.asin(x) / math.pi) ** 2),
+        (
+            "(2-exp(-x))*exp(-2*x+1-exp(-x))",
+            (0, "oo"),
+            lambda x: 1 - math.exp(1 - 2 * x - math.exp(-x)),
+        ),
+        (
+            "(1+x)*exp(-x)*sqrt(1-(2+x)*exp(-x)/2)",
+            (0, "oo"),
+            lambda x: (1 - (2 + x) * math.exp(-x) / 2) ** 1.5,
+        ),
+    ],
+)
+def test_further_kinds(pdf, support, cdf):
+    d = derive.from_pdf(pdf, support)
+    assert cdf(at(d, d.quantile, u=0.25)) == pytest.approx(0.25, rel=1e-12)
+
+
+def test_quantiles_beyond_float64_round_without_an_error():
+    s = derive.from_pdf("(-log(x))^(b-1)*exp(-(-log(x))^b)/x", (0, 1)).sampler(b=0.01)
+    assert s.ppf([1e-9, 0.1, 0.9]).tolist() == [0, 0, 1]
