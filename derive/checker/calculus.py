@@ -1,6 +1,6 @@
 """Integrals and limits by number, added to the evaluators in floats and in mpmath."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import combinations, pairwise
@@ -20,6 +20,18 @@ DIGITS = 30
 _SOLVE_SECONDS = 1.0
 _UNITS = [sp.S.One, *(u**p for u in (sp.pi, sp.sqrt(sp.pi), sp.sqrt(2 * sp.pi)) for p in (1, -1))]
 _RULES = {False: (1 / 32, 4.5), True: (1 / 12, 3.5)}  # step and reach, alone and when nested
+
+
+class Area(sp.Integral):
+    """An integral that is only ever evaluated by number, so SymPy is spared its slow tidying."""
+
+    def __new__(cls, function: Any, *limits: Any) -> Any:
+        area = sp.Expr.__new__(cls, function, *(sp.Tuple(*ends) for ends in limits))
+        area.is_commutative = True
+        return area
+
+    def _eval_is_zero(self) -> None:
+        return None
 
 
 def floats(expression: sp.Basic, values: Mapping[sp.Symbol, Any]) -> Any:
@@ -42,6 +54,22 @@ def recognised(value: sp.Expr, tolerance: float = 1e-11) -> sp.Expr:
         if abs(float(ratio * unit) - number) < tolerance * abs(number) and ratio.q < 5000:
             return ratio * unit
     return value
+
+
+def divergence(
+    body: sp.Expr, variable: sp.Symbol, ends: Sequence[Any], values: Mapping[Any, Any]
+) -> tuple[int, Any] | None:
+    """Which end, if any, the integral is infinite at, and a point on the way there."""
+    mp = context()
+    with mp.workdps(3 * DIGITS):
+        for index, inward in ((0, 1), (-1, -1)):
+            end = mp.convert(ends[index])
+            gaps = [mp.mpf(10) ** (k if mp.isinf(end) else -k) for k in (3, 12, 24)]
+            places = [-inward * gap if mp.isinf(end) else end + inward * gap for gap in gaps]
+            heights = [abs(_Precise({**values, variable: x})(body)) for x in places]
+            if heights[2] * gaps[2] >= 0.5 * heights[1] * gaps[1] > 0:
+                return index, places[0]
+    return None
 
 
 def is_nested(expression: sp.Basic) -> bool:
@@ -93,7 +121,7 @@ def _roots(switch: sp.Expr, variable: sp.Symbol) -> list[sp.Expr]:
 
 def _outermost(node: sp.Integral) -> tuple[sp.Expr, sp.Symbol, sp.Expr, sp.Expr]:
     *inner, (variable, lower, upper) = node.limits
-    return sp.Integral(node.function, *inner) if inner else node.function, variable, lower, upper
+    return Area(node.function, *inner) if inner else node.function, variable, lower, upper
 
 
 class _Floats(Floats):
@@ -181,5 +209,6 @@ class _Precise(Precise):
 
         with mp.workdps(DIGITS - 10):
             total, error = mp.quad(integrand, points, error=True, maxdegree=6)
-        # The quadrature's error estimate is capped at 1, so it is not taken as relative.
-        return mp.nan if error > 1e-7 else total * (1 if ends[0] <= ends[1] else -1)
+        if error > 1e-7:  # the estimate is capped at 1, so it cannot be taken as relative
+            total = mp.inf if divergence(body, variable, points, fixed) else mp.nan
+        return total if ends[0] <= ends[1] else -total

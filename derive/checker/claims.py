@@ -3,17 +3,20 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from derive.checker.calculus import Area
 from derive.checker.findings import Finding, Kind
 from derive.checker.names import arguments
 from derive.checker.page import Snippet
 from derive.errors import Error
 from derive.formula import Ambiguity, Statement, read_statements
 from derive.formula.support import conjuncts
+from derive.notation import symbol
 
 _EQUALITIES = {"=", "approx", "propto", "sim"}
 _ROUNDED = re.compile(r"(?<![\d.])(?:0?\.0*[1-9]\d\d|[1-9]\d*\.\d\d)")
@@ -49,8 +52,7 @@ class Side:
         inside = starts[branch] if branch is not None and branch < len(starts) else 0
         line = self.row.line_at(self.span[0] + inside)
         if (fix := more.get("correction")) is not None:
-            bare = (side.replace(_has_given, lambda f: f.func(*arguments(f))) for side in fix.args)
-            more["correction"] = sp.Eq(*bare, evaluate=False)
+            more["correction"] = sp.Eq(*map(_presentable, fix.args), evaluate=False)
         return Finding(line, kind, message, " ".join(self.row.text.split()), **more)
 
 
@@ -87,6 +89,7 @@ class Claims:
 
     equations: list[Equation] = field(default_factory=list)
     mentions: list[Any] = field(default_factory=list)
+    ranges: dict[sp.Symbol, tuple[sp.Expr, sp.Expr]] = field(default_factory=dict)
     unread: list[Finding] = field(default_factory=list)
     is_ambiguous: bool = False
     is_normal: bool = False  # the page speaks of standard normals
@@ -99,7 +102,8 @@ def read_claims(rows: Sequence[Snippet], reading: int = 0) -> Claims:
     drafts = [statement for row in rows for statement in _read(row, (), (), [])]
     heads = [s.sides[0] for s in drafts if s.sides and s.relations[:1] in (("=",), ("propto",))]
     functions = {head.name for head in heads if isinstance(head, AppliedUndef)}
-    names = {s.name for draft in drafts for side in draft.sides for s in _symbols(side)} - functions
+    sides = [side for draft in drafts if draft.relations for side in draft.sides if side is not None]
+    names = {name.name for name in sp.Tuple(*sides).free_symbols} - functions
     loose: list[sp.Basic] = []
     subject = None
     for row in rows:
@@ -107,7 +111,7 @@ def read_claims(rows: Sequence[Snippet], reading: int = 0) -> Claims:
         leading: list[sp.Basic] = []
         for statement in _read(row, names, functions, claims.unread):
             if len(statement.sides) == 1 and not statement.is_condition:
-                subject = _mention(statement.sides[0], subject, claims, loose)
+                subject = _mention(statement.sides[0], subject, claims)
             elif statement.relations and _EQUALITIES.issuperset(statement.relations):
                 for equation in _equations(statement, row, claims.equations):
                     if not equation.before and not own:
@@ -117,19 +121,21 @@ def read_claims(rows: Sequence[Snippet], reading: int = 0) -> Claims:
             elif parts := _conditions(statement):
                 (own[-1].guard if own else leading).extend(parts)
         if own:
-            loose = own[-1].after
+            loose, subject = own[-1].after, None
         else:
             loose += leading
     claims.equations = [equation for equation in claims.equations if len(equation.sides) > 1]
     return claims
 
 
-def _has_given(part: sp.Basic) -> bool:
-    return isinstance(part, AppliedUndef) and arguments(part) != part.args
+def _presentable(formula: sp.Basic) -> sp.Basic:
+    """Without the lists of parameters, and with plain integrals over plain names."""
+    formula = formula.replace(lambda f: isinstance(f, AppliedUndef), lambda f: f.func(*arguments(f)))
+    hidden = sorted((s for s in formula.atoms(sp.Symbol) if s.name.startswith("_")), key=str)
+    spare = (symbol(name) for name in "tswyz" if not formula.has(symbol(name)))
+    return formula.xreplace(dict(zip(hidden, spare, strict=False))).replace(Area, sp.Integral)
 
 
-def _symbols(side: Any) -> set[sp.Symbol]:
-    return set() if side is None else side.free_symbols
 
 
 def _one_reading(row: Snippet, reading: int, claims: Claims) -> Snippet:
@@ -150,7 +156,12 @@ def _read(
     row: Snippet, names: Iterable[str], functions: Iterable[str], unread: list[Finding]
 ) -> tuple[Statement, ...]:
     try:
-        return read_statements(row.text, names=names, functions=functions, latex=row.is_latex)
+        found = read_statements(row.text, names=names, functions=functions, latex=row.is_latex)
+        operators = set(map(symbol, re.findall(r"\\operatorname\{(\w+)\}", row.text)))
+        for side in (side for statement in found if statement.relations == ("=",) * len(statement.relations) for side in statement.sides):
+            if side is not None and (unknown := operators & side.free_symbols):
+                raise Error("unknown-function", f"Unknown function {unknown.pop()}")
+        return found
     except Error as error:
         if (row.marked or row.display) and _HOLDS_CLAIM.search(row.text):
             reason = str(error).partition("\n")[0].rstrip(":.")
@@ -159,14 +170,14 @@ def _read(
         return ()
 
 
-def _mention(value: Any, subject: Any, claims: Claims, loose: list[sp.Basic]) -> Any:
+def _mention(value: Any, subject: Any, claims: Claims) -> Any:
     """Note a lone value. An interval belongs to the name before it, as in "U on (-1, 1)"."""
     if isinstance(value, sp.Tuple) and len(value) == 2 and value[0].is_number:
         value = sp.Interval(*value)
     claims.mentions.append(value)
-    if isinstance(value, sp.Interval) and subject is not None and value.start.is_negative:
-        loose += [subject >= value.start, subject <= value.end]
-    return value if isinstance(value, sp.Symbol) and value.name[0] in "uU" else None
+    if isinstance(value, sp.Interval) and subject is not None:
+        claims.ranges.setdefault(subject, (value.start, value.end))
+    return value if isinstance(value, sp.Symbol) else None
 
 
 def _conditions(statement: Statement) -> list[sp.Basic]:
@@ -176,7 +187,15 @@ def _conditions(statement: Statement) -> list[sp.Basic]:
         parts = conjuncts(statement.condition())
     except (Error, TypeError, AttributeError):  # such as "x in S", which says nothing usable
         return []
-    return [part for part in parts if part.free_symbols]
+    parts = [part for part in parts if part.free_symbols]
+    sides = list(statement.sides)
+    if statement.relations == ("in",) and isinstance(sides[1], sp.Interval):
+        sides = [sides[1].start, sides[0], sides[1].end]
+    if len(sides) == 3 and sides[1].is_Symbol:  # SymPy drops x < oo, but it states an end
+        parts += [
+            sp.Lt(a, b, evaluate=False) for a, b in pairwise(sides) if a == -sp.oo or b == sp.oo
+        ]
+    return list(dict.fromkeys(parts))
 
 
 def _equations(statement: Statement, row: Snippet, known: list[Equation]) -> Iterator[Equation]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from derive.checker.calculus import exact, floats
+from derive.checker.calculus import Area, exact, floats
 from derive.checker.findings import Counterexample
 from derive.checker.laws import LEVEL, Law, settings_for
 from derive.checker.scope import SIGN
@@ -36,6 +36,14 @@ def sampler_fault(law: Law, formula: sp.Expr) -> Fault | None:
     """Compare the share of draws below each test point with the CDF there."""
     dimensions = len(formula.free_symbols - law.parameters)
     return draws_fault(law, lambda at: _sample([formula], at)[0][0], dimensions)
+
+
+def is_far_off(law: Law, formula: sp.Expr) -> bool:
+    """The quick test, with few draws and in floats alone."""
+    at = {name: value for name, value in law.trial.point(0, 0).items() if name in law.parameters}
+    (draws,), _ = _sample([formula], at, 1000)
+    shares = (draws[:, None] <= law.trial(law.variable)[0]).mean(axis=0)
+    return bool(abs(shares - law.trial(LEVEL)[0]).max() > 0.03)
 
 
 def draws_fault(law: Law, draw: Callable[[dict], Array], dimensions: int = 1) -> Fault | None:
@@ -83,12 +91,12 @@ class Joint:
 
     def marginal(self, variable: sp.Symbol) -> sp.Expr:
         (other,) = set(self.variables) - {variable}
-        return sp.Integral(self.weight, (other, -sp.oo, sp.oo))
+        return Area(self.weight, (other, -sp.oo, sp.oo))
 
     def chance(self, first: Any, second: Any) -> Any:
         """The mass below and to the left of these points."""
         (x, y), (a, b) = self.variables, sp.symbols("_a _b", real=True)
-        corner = sp.Integral(self.weight, (y, -sp.oo, b), (x, -sp.oo, a))
+        corner = Area(self.weight, (y, -sp.oo, b), (x, -sp.oo, a))
         return floats(corner, {**self.at, a: first, b: second})
 
     def fault(self, pair: Sequence[sp.Expr]) -> Fault | None:

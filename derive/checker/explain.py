@@ -157,10 +157,11 @@ def closed_forms(law: Law) -> tuple[sp.Expr | None, sp.Expr | None]:
     """The CDF and the quantile, in LEVEL: the page's own if they were right, else derived."""
     from derive.continuous import from_pdf
 
-    if not {"CDF", "quantile"} <= set(law.closed):
+    density = law.closed["CDF"].diff(law.variable) if law.formula.has(sp.Integral) and "CDF" in law.closed else law.formula
+    if not {"CDF", "quantile"} <= set(law.closed) and not density.has(sp.Integral):
         with suppress(Error):
             found = from_pdf(
-                law.formula, law.support, variable=law.variable, method="inverse", timeout=_SECONDS
+                density, law.support, variable=law.variable, method="inverse", timeout=_SECONDS
             )
             derived = found.cdf, found.quantile and found.quantile.subs(found.u, LEVEL)
             return law.closed.get("CDF", derived[0]), law.closed.get("quantile", derived[1])

@@ -26,6 +26,7 @@ class Counterexample:
     def __str__(self) -> str:
         at = ", ".join(f"{name} = {value:.6g}" for name, value in self.at.items())
         found = f"{self.found:.8g}" + (", which is not real" * isinstance(self.found, complex))
+        found = "undefined" if self.found != self.found else found
         expected = self.expected if isinstance(self.expected, str) else f"{self.expected:.8g}"
         return f"{f'at {at}, ' if at else ''}{self.what} is {found}; it should be {expected}"
 

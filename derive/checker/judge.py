@@ -1,8 +1,10 @@
 """One pass over a page's equations: each gives a law, defines a name, or makes a claim."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 import sympy as sp
@@ -24,6 +26,7 @@ from derive.errors import Error
 from derive.notation import symbol
 
 _LINE_SECONDS = 20
+_DEFINES = re.compile(r"[fpg](?:_\S+?)?(?:\\left)?\(")
 _SURE_ROLES = ("density", "CDF", "survival function", "quantile")
 _ALL_ROLES: tuple[Role, ...] = (
     "CDF",
@@ -64,7 +67,9 @@ class Judge:
                     equation.sides[-1].finding("undecided", f"This could not be checked. {reason}")
                 )
         self._settle()
-        return [*self.findings, *self.claims.unread]
+        gaps = [f.line for f in self.claims.unread if _DEFINES.match(f.formula)]
+        findings = [_doubted(f, min(gaps)) if gaps else f for f in self.findings]
+        return [*findings, *self.claims.unread]
 
     def _survey(self, equations: Sequence[Equation]) -> None:
         """Find the names that the page integrates over, and those that stand for a probability."""
@@ -85,7 +90,26 @@ class Judge:
                 if equation.head.is_Symbol and equation.sides[1].value.args == (0, 1):
                     if stem(equation.head) not in "xyz":
                         scope.uniforms.add(equation.head)
+        for equation in equations:
+            if is_signature(equation.head) and scope.role(equation.head) in _SURE_ROLES[:3]:
+                bodies = (s.value for s in equation.sides[1:] if s.value.has(*arguments(equation.head)))
+                names = sp.Tuple(*bodies).free_symbols - set(arguments(equation.head))
+                scope.shapes |= {name for name in names if stem(name) != "u"}
+        self._ranged(equations)
         self.capitals = {Name.of(e.head).letter for e in equations if is_signature(e.head)}
+
+    def _ranged(self, equations: Sequence[Equation]) -> None:
+        """A name that is only given a range, as in "V on (-1, 1)", is uniform on that range."""
+        heads = sp.Tuple(*(e.head for e in equations if e.head.is_Symbol or is_signature(e.head)))
+        taken = {name.name.lower() for name in heads.free_symbols | self.scope.shapes | self.substituted}
+        for equation in equations:
+            for name in equation.whole.free_symbols:
+                ends = self.claims.ranges.get(name) or stated_ends(self.pairs.conditions, name)
+                is_wide = all(e is not None and e.is_number and e.is_finite for e in ends) and (ends[0] < 0 or ends[1] > 1)
+                if is_wide and name.name.lower() not in taken and stem(name) in ("u", "v", "w", "theta", "phi", "varphi"):
+                    self.scope.uniforms.add(draw := symbol(f"U_{name}"))
+                    side = replace(equation.sides[0], relation="sim")
+                    self.scope.define(name, side, ends[0] + (ends[1] - ends[0]) * draw)
 
     def _settle(self) -> None:
         for links in self.links.values():
@@ -119,13 +143,16 @@ class Judge:
                 and len(scope.topics) == 1
                 and (not topic.is_solved or name.name == "X")
                 and raw
+                and name.name[0].isupper()
+                and not self.claims.unread
             ):
                 self.pairs.samplers[name] = topic
                 self.pairs.settle()
             elif (
                 raw
                 and not value.is_polynomial(*inputs)
-                or not self.pairs.judged
+                or side.row.display
+                and not self.pairs.judged
                 and not (topic and topic.is_solved)
             ):
                 self.findings.append(side.finding("undecided", "The page states no law for this."))
@@ -403,6 +430,9 @@ class Judge:
         conditions += [
             bound for v, law in given.items() for bound in (v > law.support[0], v < law.support[1])
         ]
+        if joint:
+            other = set(joint.variables) - head.free_symbols
+            equation = replace(equation, **{where: [c for c in getattr(equation, where) if not c.has(*other)] for where in ("guard", "before", "after")})
         stated = joint.ends(x, head.free_symbols) if joint else self.support
         opening = Opening(
             equation, side, role, section, scope, self.claims.mentions, conditions, stated
@@ -616,6 +646,14 @@ class Judge:
         return bool(roots)
 
 
+def _doubted(finding: Finding, gap: int) -> Finding:
+    """After a density that could not be read, a line may seem wrong only for lack of it."""
+    if finding.line < gap or finding.kind not in ("error", "inherited"):
+        return finding
+    message = f"This cannot be judged without line {gap}."
+    return Finding(finding.line, "undecided", message, finding.formula)
+
+
 def _law_name(written: Any) -> str:
     return written.name.lower() if isinstance(written, AppliedUndef) else ""
 
@@ -640,7 +678,12 @@ def _joined(
         parts.append(other)
     for where in ("guard", "after", "before"):
         ranges = [sp.And(*(c for c in getattr(part, where) if c.has(x))) for part in parts]
-        if len(parts) > 1 and sp.true not in ranges[:-1] and len(set(ranges)) == len(ranges):
+        ends = [stated_ends(getattr(part, where), x) for part in parts if part.sides[-1].value != 0]
+        is_tiled = all(
+            a[1] is not None and a[1] == b[0] or a[0] is not None and a[0] == b[1]
+            for a, b in pairwise(ends)
+        )
+        if len(parts) > 1 and sp.true not in ranges[:-1] and is_tiled:
             if ranges[-1] is not sp.true or parts[-1].sides[-1].value == 0:
                 pieces = [
                     (part.sides[-1].value, holds) for part, holds in zip(parts, ranges, strict=True)

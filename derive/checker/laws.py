@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 from scipy.special import logit, ndtri
 
-from derive.checker.calculus import CENTRE, floats, kinks
+from derive.checker.calculus import Area, CENTRE, floats, kinks
 from derive.checker.names import Role
 from derive.checker.trial import Trial, fractions
 from derive.equality import spread
@@ -126,7 +126,11 @@ class Law:
 
     @property
     def cdf(self) -> sp.Expr:
-        return self.closed.get("CDF", self.integral(self.pdf, self.support[0], self.variable))
+        return self.closed.get("CDF", self._integrated)
+
+    @cached_property
+    def _integrated(self) -> sp.Expr:
+        return self.integral(self.formula, self.support[0], self.variable) / self.mass
 
     @cached_property
     def trial(self) -> Trial:
@@ -134,7 +138,12 @@ class Law:
 
     def integral(self, formula: sp.Expr, lower: sp.Expr, upper: sp.Expr) -> sp.Expr:
         t = sp.Symbol("_t", real=True)
-        return sp.Integral(formula.subs(self.variable, t), (t, lower, upper))
+        return Area(
+            formula.subs(self.variable, t)
+            if formula.has(sp.Integral)
+            else formula.xreplace({self.variable: t}),
+            (t, lower, upper),
+        )
 
     def function(self, role: Role) -> sp.Expr:
         """One of the law's functions, in its variable and LEVEL. The quantile gives x back."""

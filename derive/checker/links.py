@@ -207,6 +207,8 @@ class Links:
         readings = [replace(link, flipped=False)] if is_strict else [link]
         if link.level and not is_strict and self._may_flip(link):
             readings.append(replace(link, flipped=not link.flipped))
+        if (real := _with_real_roots(link.right)) != link.right:
+            readings += [replace(reading, right=real) for reading in readings]
         for reading in readings:
             for part, reason in self._ranges(reading, trial):
                 if reason == "row" and not np.any(part.chosen):
@@ -233,12 +235,9 @@ class Links:
         is_exact = (
             is_whole and not link.side.tolerance and not right.has(sp.Integral, sp.Limit, SIGN)
         )
-        if (
-            left == LEVEL
-            and is_exact
-            and right.free_symbols <= {self.law.variable, *self.law.parameters}
-        ):
-            self.law.closed.setdefault("CDF", right)
+        if is_exact and right.free_symbols <= {self.law.variable, *self.law.parameters}:
+            if left in (LEVEL, 1 - LEVEL):
+                self.law.closed.setdefault("CDF", right if left == LEVEL else 1 - right)
         if is_signature(link.anchor.value) or str(link.anchor.value).isupper():
             mask = np.broadcast_to(part.chosen, part.shape)
             if not has_calculus(link.side.value) and not link.side.value.is_Symbol:
@@ -370,6 +369,14 @@ class Links:
             self.doubted.append((error, replace(error, kind="undecided", message=doubt)))
         self._believe(link, error.line)
         return "wrong"
+
+
+def _with_real_roots(value: sp.Expr) -> sp.Expr:
+    """With (-8)^(1/3) as -2, as most authors mean it."""
+    return value.replace(
+        lambda part: part.is_Pow and part.exp.is_Rational and part.exp.q % 2 and part.exp.q > 1,
+        lambda part: sp.sign(part.base) ** part.exp.p * abs(part.base) ** part.exp,
+    )
 
 
 def is_substantial(written: Any) -> bool:

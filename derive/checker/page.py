@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from derive.checker.wording import BRACED, reworded
 from derive.errors import Error
 
 _MAX_GROWTH = 20  # of a page's length, when its macros are expanded
@@ -18,10 +19,9 @@ _HIDDEN = re.compile(
     | (?<![\\\d])(?<!\d[ ])%[^\n]* | \\\$ | ^(?:[ ]{0,3}>)+(?=[ \n])""",
     re.M | re.S | re.X,
 )
-_BRACED = r"\{((?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\})*)\}"
 _MACRO = re.compile(
     r"\\(?:(?:re)?newcommand|providecommand|def|(DeclareMathOperator))\*?\s*\{?\\([A-Za-z]+)\}?"
-    rf"(?:\[(\d)\]|(?:#(\d))*)\s*{_BRACED}"
+    rf"(?:\[(\d)\]|(?:#(\d))*)\s*{BRACED}"
 )
 _MATHS = re.compile(
     r"""\$\$(?P<display>.+?)\$\$ | (?<!\\)\\\\?\[(?P<display2>.+?)\\\\?\]
@@ -33,7 +33,7 @@ _MATHS = re.compile(
 )
 _LAYOUT = re.compile(
     r"\\(?:begin|end)\{(?:aligned|alignedat|split|gathered|align\*?|equation\*?)\}(?:\{\d\})?"
-    rf"|\\(?:short)?intertext{_BRACED}|(?<=\\\\)\[[\d.]+\w\w\]|^\s*:label:.*"
+    rf"|\\(?:short)?intertext{BRACED}|(?<=\\\\)\[[\d.]+\w\w\]|^\s*:label:.*"
 )
 _ARRAY = re.compile(r"\A\s*\\begin\{array\}\{[^}]*\}|\\end\{array\}[\s.,]*\Z")
 _NESTING = re.compile(r"\\begin\b|\\end\b|\\\\|\\[{}]|[{}]")
@@ -90,7 +90,7 @@ def snippets(page: str) -> list[Snippet]:
         for offset, row in _rows(page[start:end]):
             line = page.count("\n", 0, start + offset) + 1
             marked = kind in ("display", "inline") or (display and "\\" in row)
-            found.append(Snippet(row, line, display, block, marked))
+            found.append(Snippet(reworded(row), line, display, block, marked))
     return found
 
 
@@ -120,7 +120,7 @@ def _expand_macros(page: str) -> str:
                 re.sub(r"#(\d)", lambda n: "".join(use.groups()[int(n[1]) - 1 :][:1]), body) + " "
             )
 
-        pattern = rf"\\{name}(?![A-Za-z])" + _BRACED * int(count or last or 0)
+        pattern = rf"\\{name}(?![A-Za-z])" + BRACED * int(count or last or 0)
         if len(page) + len(body) * len(re.findall(pattern, page)) > limit:
             raise Error("limit", f"The macro \\{name} makes the page too long to check.")
         page = re.sub(pattern, expansion, page)
@@ -169,7 +169,7 @@ def _unmarked(prose: str, page: str) -> Iterator[tuple[int, int, str]]:
 def _between_words(line: str) -> Iterator[tuple[int, int, str]]:
     bullet = re.match(r"\s*(?:[*#•]+|-|\(?\d+[.)])\s+(?=\S)|", line)
     start = bullet.end() if bullet else 0
-    masked = re.sub(_BRACED, lambda match: "{" * len(match[0]), line)
+    masked = re.sub(BRACED, lambda match: "{" * len(match[0]), line)
     words = [word.span() for word in _WORD.finditer(masked, start)]
     for end, following in [*words, (len(line), len(line))]:
         if _RELATION.search(line[start:end]):

@@ -9,7 +9,7 @@ import sympy as sp
 
 from derive.checker.calculus import recognised
 from derive.checker.claims import Equation, Side
-from derive.checker.draws import Fault, Joint, sampler_fault
+from derive.checker.draws import Fault, Joint, is_far_off, sampler_fault
 from derive.checker.findings import Counterexample, Finding
 from derive.checker.laws import settings_for
 from derive.checker.links import has_calculus, is_substantial
@@ -273,7 +273,7 @@ class Pairs:
                 values = [self._drawn(name) for name in outputs]
                 return (
                     None not in values
-                    and not (joint and joint.is_hopeless(values))
+                    and not (joint.is_hopeless(values) if joint else is_far_off(self.samplers[outputs[0]].law, values[0]))
                     and not test(values)
                 )
 

@@ -109,9 +109,11 @@ class Report:
         title = f'<h3>{escape(self._place(finding))}</h3><span class="mark">{finding.kind}</span>'
         parts = [f"<header>{title}</header>", f"<p>{escape(finding.message)}</p>"]
         for label, value in _details(finding):
-            shown = f"<code>{escape(value)}</code>" if label == "formula" else escape(value)
-            shown = mathml(tex(finding.correction)) if label == "fix" else shown
-            parts.append(f"<p><b>{label.capitalize()}:</b> {shown}</p>")
+            latex = {"formula": value, "fix": finding.correction is not None and tex(finding.correction)}.get(label)
+            parts.append(f"<p><b>{label.capitalize()}:</b> {'' if latex else escape(value)}</p>")
+            if latex:
+                latex = latex if "\\begin" in latex else latex.replace("&", "")
+                parts.append(f'<div class="equation">{mathml(latex, block=True)}</div>')
         opening = '<section class="notice">' if finding.kind == "error" else "<section>"
         return "\n".join([opening, *parts, "</section>"])
 

@@ -6,17 +6,18 @@ from typing import Any
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from derive.checker.calculus import CENTRE
+from derive.checker.calculus import Area, CENTRE
 from derive.checker.claims import Side
 from derive.checker.laws import LEVEL, Law
 from derive.checker.names import Name, Role, arguments, looks_uniform, same_letter, stem
+from derive.errors import Error
 from derive.notation import Bracket, PlusMinus
 
 SIGN = sp.Dummy("sign", real=True)  # the choice in ±
 
 
-class Unknown(Exception):
-    """A formula uses something that the page has not defined."""
+def unknown(what: object) -> Error:
+    return Error("unsupported", f"It uses {what}, which the page does not define.")
 
 
 @dataclass(eq=False)
@@ -46,10 +47,11 @@ class Scope:
     roles: dict[str, Role] = field(default_factory=dict)  # of functions with unusual names
     uniforms: set[sp.Symbol] = field(default_factory=set)
     fixed: set[sp.Symbol] = field(default_factory=set)  # the parameters of every law so far
+    shapes: set[sp.Symbol] = field(default_factory=set)  # in a density, so no uniforms, as ξ may be
     dummies: set[sp.Symbol] = field(default_factory=set)
 
     def is_uniform(self, name: sp.Symbol) -> bool:
-        return name in self.uniforms or (looks_uniform(name) and name not in self.fixed)
+        return name in self.uniforms or (looks_uniform(name) and name not in self.fixed | self.shapes)
 
     def defined(self, name: sp.Symbol) -> sp.Symbol | None:
         """The latest defined name that this one stands for: r for R, unless R is a parameter."""
@@ -91,16 +93,16 @@ class Scope:
         try:
             value = _Expansion(self, topic)(written, frozenset(keep))
         except (TypeError, ValueError, AttributeError, NotImplementedError) as error:
-            raise Unknown(str(written)) from error
+            raise unknown("a value") from error
         if value.has(sp.nan, sp.zoo, sp.AccumBounds, sp.Derivative, sp.Subs):
-            raise Unknown(str(written))
+            raise unknown("a value")
         return value
 
     def attempt(self, written: Any, topic: Topic | None = None, keep: Any = ()) -> Any:
         """As `expand`, but None if the formula is no number or uses something unknown."""
         try:
             return self.expand(written, topic, keep) if isinstance(written, sp.Expr) else None
-        except Unknown:
+        except Error:
             return None
 
     def strangers(self, value: sp.Basic, topic: Topic | None) -> set[sp.Symbol]:
@@ -135,7 +137,7 @@ class _Expansion:
         if isinstance(node, PlusMinus):
             return SIGN * self(node.args[0], bound)
         if isinstance(node, sp.Sum | sp.Product):
-            raise Unknown("a sum")
+            raise unknown("a sum")
         steps = [f for f in node.args if node.is_Mul and getattr(f, "name", "") == "d" and f.args]
         if len(steps) == 2:
             area = self._jacobian([self._plain(step.args[0], bound) for step in steps])
@@ -145,7 +147,11 @@ class _Expansion:
     def _plain(self, node: Any, bound: frozenset) -> Any:
         """Expanded with the CDF written out, so that the variable may be bound or moved."""
         value = self(node, bound)
-        return value.xreplace({LEVEL: self.topic.law.cdf}) if self.topic else value
+        return (
+            value.xreplace({LEVEL: self.topic.law.cdf})
+            if self.topic and value.has(LEVEL)
+            else value
+        )
 
     def _name(self, name: sp.Symbol, bound: frozenset) -> sp.Expr:
         scope, topic = self.scope, self.topic
@@ -166,14 +172,14 @@ class _Expansion:
 
     def _integral(self, node: sp.Integral, bound: frozenset) -> sp.Expr:
         *inner, (variable, *ends) = node.limits
-        body = sp.Integral(node.function, *inner) if inner else node.function
+        body = Area(node.function, *inner) if inner else node.function
         ends = [self(end, bound) for end in ends]
         if len(ends) != 2:  # an antiderivative: the one that is zero in the middle of the law
             if not self.topic:
-                raise Unknown("an integral without limits")
+                raise unknown("an integral without limits")
             upper = self(variable, bound)
             ends = [upper.subs(self.topic.law.variable, CENTRE), upper]
-        return sp.Integral(self._plain(body, bound | {variable}), (variable, *ends))
+        return Area(self._plain(body, bound | {variable}), (variable, *ends))
 
     def _rate(self, value: sp.Expr) -> sp.Expr:
         """The differential, with those of the independent variables taken as 1."""
@@ -188,7 +194,7 @@ class _Expansion:
     def _jacobian(self, pair: list[sp.Expr]) -> sp.Expr:
         names = self._moving(sp.Tuple(*pair))
         if len(names) != 2:
-            raise Unknown("a Jacobian")
+            raise unknown("a Jacobian")
         (a, b), (c, d) = ([value.diff(name) for name in names] for value in pair)
         return a * d - b * c
 
@@ -214,7 +220,7 @@ class _Expansion:
             return self._of_law(owner, role, given[0], bound)
         if len(written) == 1 and scope.defined(name := sp.Symbol(call.name, real=True)):
             return self(name, bound)  # w(x), for a substitution w
-        raise Unknown(call.name)
+        raise unknown(call.name)
 
     def _of_law(self, owner: Topic, role: Role, at: sp.Expr, bound: frozenset) -> sp.Expr:
         law, (lower, upper) = owner.law, owner.law.support
@@ -222,7 +228,7 @@ class _Expansion:
             if at in (0, 1):
                 return law.support[int(at)]
             if "quantile" not in law.closed:
-                raise Unknown("the quantile")
+                raise unknown("the quantile")
             return law.closed["quantile"].subs(LEVEL, at)
         value = law.function(role)
         if at == law.variable and at not in bound and owner is self.topic:
@@ -231,7 +237,7 @@ class _Expansion:
         value = value.subs(LEVEL, known.get(at, law.cdf)).subs(law.variable, at)
         if role != "density":
             return value
-        return sp.Piecewise((value, (lower <= at) & (at <= upper)), (0, True))
+        return sp.Piecewise((value, (lower <= at) & (at <= upper)), (0, True), evaluate=False)
 
     def _chance(self, event: Any, bound: frozenset) -> sp.Expr:
         """The probability of an event about one uniform, or about the topic's random variable."""
@@ -239,20 +245,20 @@ class _Expansion:
         for name in sorted(event.free_symbols, key=str):
             if self.scope.is_uniform(name) and name.name[0].isupper():
                 inside = sp.Piecewise((1, self(event.subs(name, draw), bound)), (0, True))
-                return sp.Integral(inside, (draw, 0, 1))
+                return Area(inside, (draw, 0, 1))
             owner = next((t for t in reversed(self.scope.topics) if t.is_variable(name)), None)
             if owner and name.name[0].isupper() and stem(name) != name.name:
                 law = owner.law
                 moved = self(event.subs(name, draw), bound)
                 inside = sp.Piecewise((law.pdf.subs(law.variable, draw), moved), (0, True))
-                return sp.Integral(inside, (draw, *law.support))
-        raise Unknown("a probability")
+                return Area(inside, (draw, *law.support))
+        raise unknown("a probability")
 
     def _moment(self, name: str, value: sp.Expr) -> sp.Expr:
         assert self.topic
         law = self.topic.law
         if not value.has(law.variable):
-            raise Unknown("an expectation")
+            raise unknown("an expectation")
         mean, square = (law.integral(value**k * law.pdf, *law.support) for k in (1, 2))
         return mean if name == "E" else square - mean**2
 

@@ -2,17 +2,22 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import sympy as sp
 
+from derive.errors import Error
 from derive.notation import Bracket
 from derive.render import plain
 
 _TWINS = [(sp.sin, sp.cos), (sp.asin, sp.acos), (sp.tan, sp.atan), (sp.sin, sp.asin)]
 _TWINS += [(sp.cos, sp.acos), (sp.exp, sp.log), (sp.tan, sp.tanh), (sp.sinh, sp.cosh)]
 _OTHER = [*_TWINS, *(pair[::-1] for pair in _TWINS)]
+
+_POWERS = {2: "a square is missing", sp.S.Half: "a square root is missing"}
 
 Edits = Iterator[tuple[Any, str]]
 
@@ -46,28 +51,23 @@ def repair(
     for candidate, slip in candidates():
         if time.thread_time() > end:
             break
-        if (
-            candidate not in seen
-            and not candidate.has(sp.nan, sp.zoo, sp.I)
-            and is_right(candidate)
-        ):
-            return Repair(candidate, slip)
+        if candidate not in seen and not candidate.has(sp.nan, sp.zoo, sp.I):
+            with suppress(Error):
+                if is_right(candidate):
+                    return Repair(candidate, slip)
         seen.add(candidate)
     return None
 
 
 def edits(formula: sp.Basic, names: Iterable[sp.Symbol]) -> Edits:
     names = list(names)
-    present = [name for name in names if formula.has(name)]
-    for index, first in enumerate(present):
-        for second in present[:index]:
-            swapped = formula.xreplace({first: second, second: first})
-            yield swapped, f"{plain(second)} and {plain(first)} have changed places"
+    yield from _exchanges(formula, names)
     rules: list[Callable[[Any], Edits]] = [
         _signs,
         lambda part: _swaps(part, names),
         lambda part: _factors(part, [sp.Integer(2), sp.pi]),
         _powers,
+        lambda part: _exchanges(part, names),
         _numbers,
         lambda part: _factors(part, names),
         lambda part: _terms(part, names),
@@ -86,6 +86,8 @@ def _anywhere(node: Any, rule: Callable[[Any], Edits]) -> Edits:
         if is_bound or (index == 0 and isinstance(node, sp.Tuple) and len(node) == 3):
             continue
         for new, slip in _anywhere(part, rule):
+            if node.is_Pow and index == 1 and part.is_Number:
+                slip = _POWERS.get(new / part, f"the power {plain(part)} should be {plain(new)}")
             try:
                 yield node.func(*node.args[:index], new, *node.args[index + 1 :]), slip
             except (TypeError, ValueError):  # the edit made a condition or a limit senseless
@@ -126,6 +128,12 @@ def _swaps(part: sp.Expr, names: list[sp.Symbol]) -> Edits:
     for old, new in _OTHER:
         if isinstance(part, old):
             yield new(*part.args), f"{old.__name__} stands for {new.__name__}"
+
+
+def _exchanges(part: sp.Basic, names: list[sp.Symbol]) -> Edits:
+    for first, second in combinations([name for name in names if part.has(name)], 2):
+        swapped = part.xreplace({first: second, second: first})
+        yield swapped, f"{plain(first)} and {plain(second)} have changed places"
 
 
 def _powers(part: sp.Expr) -> Edits:

@@ -6,19 +6,20 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import mpmath
 import numpy as np
 import sympy as sp
 
-from derive.checker.calculus import exact, floats, recognised
+from derive.checker.calculus import Area, divergence, exact, floats, recognised
 from derive.checker.claims import Equation, Side
 from derive.checker.findings import Counterexample, Finding
 from derive.checker.laws import LEVEL, Law, Settings, Support, Survey, settings_for
-from derive.checker.names import Name, Role, arguments, is_signature, looks_constant, same_letter
+from derive.checker.names import Name, Role, arguments, is_signature, looks_constant, same_letter, stem
 from derive.checker.scope import SIGN, Scope, Topic
 from derive.checker.slips import Repair, repair
 from derive.checker.support import Ends, Hints, likely_supports, stated_ends, without_zero_pieces
 from derive.checker.trial import Trial
+from derive.deadline import TimeUp, deadline
+from derive.errors import Error
 from derive.render import plain
 
 _STEP = 1e-6
@@ -44,7 +45,9 @@ class Opening:
     def open(self) -> tuple[Topic | None, list[Finding]]:
         """The law, if there is one, and what there is to say about the line."""
         constant = self._look_ahead()
-        formula, inner = without_zero_pieces(self._density(), self.x)
+        formula, inner = self._density(), (None, None)
+        if self.side.value.has(sp.Piecewise):
+            formula, inner = without_zero_pieces(formula, self.x)
         around = [stated_ends(self._settled(c), self.x) for c in self._condition_groups()]
         sources = [self.stated, inner, *around]
         stated = tuple(next((s[i] for s in sources if s[i] is not None), None) for i in (0, 1))
@@ -83,15 +86,23 @@ class Opening:
     believed: sp.Expr | None = None  # the CDF that a wrong formula or constant leads to
 
     def _condition_groups(self) -> list[list[sp.Basic]]:
-        return [self.equation.guard, self.equation.after, self.equation.before]
+        """Those on the row and in the prose, nearest first, less the two sides of a split."""
+        everywhere = {c for e in (self.equation, *self.ahead) for c in e.conditions if c.is_Relational}
+        flipped = {(c.gts, c.lts) for c in everywhere if c.rel_op not in ("==", "!=")}
+        after = self.equation.after
+        is_split = any(c.has(self.x) and (getattr(c, "lts", 0), getattr(c, "gts", 0)) in flipped for c in after)
+        is_split &= not any(e.sides[-1].value in (0, 1) for e in self.ahead[:3])
+        before = self.equation.before[::-1]
+        return [self.equation.guard, *([before] if is_split else [after, before])]
 
     def _settled(self, conditions: Sequence[sp.Basic]) -> list[sp.Basic]:
         """The conditions with X written as x, and with defined names replaced."""
         settled = []
         for condition in conditions:
             own = {s: self.x for s in condition.free_symbols if self._is_x(s)}
-            with suppress(Exception):
-                settled.append(self.scope.expand(condition.xreplace(own), keep=self._kept))
+            sides = [self.scope.attempt(s.xreplace(own), keep=self._kept) for s in condition.args]
+            if condition.is_Relational and None not in sides:
+                settled.append(condition.func(*sides, evaluate=False))
         return [
             c for c in settled if not any(map(self.scope.is_uniform, c.free_symbols - {self.x}))
         ]
@@ -187,7 +198,7 @@ class Opening:
         best = ranked[0][1] if ranked else 0
         few = {name: column[::3] for name, column in settings.items()}
         for law, score in laws:
-            if score >= min(best, 1) and Survey.of(formula, self.x, law.support, few).is_one.any():
+            if (score or best < 4) and Survey.of(formula, self.x, law.support, few).is_one.any():
                 if law.mass == 1:
                     return law, True
         if strict or not laws:
@@ -240,6 +251,7 @@ class Opening:
                     - self.equation.head.free_symbols
                 )
                 levels = {s for s in levels if self.scope.is_uniform(s)} or levels
+                levels = {s for s in levels if not any(e.head == s and not e.whole.has(self.x) for e in self.ahead) and stem(s) not in "zne"} if len(levels) == 1 else levels
                 if len(levels) == 1 and not value.has(self.x):
                     yield "quantile", value.subs(levels.pop(), LEVEL)
 
@@ -249,6 +261,8 @@ class Opening:
             return False
         if self.side.relation == "propto" or Name.of(self.equation.head).subscript == "tilde":
             return True
+        if any(e.whole.has(self.equation.head) and sp.S.One in e.whole for e in self.ahead):
+            return False
         for equation in self.ahead:
             head = equation.head
             if is_signature(head) and self.scope.role(head) == "density":
@@ -305,7 +319,14 @@ def _filled(ends: Any) -> Support:
 
 def _accumulated(hazard: sp.Expr, x: sp.Symbol) -> sp.Expr:
     t = sp.Symbol("_s", real=True)
-    return sp.Integral(hazard.subs(x, t), (t, 0, x))
+    area = Area(hazard.subs(x, t), (t, 0, x))
+    with suppress(TimeUp, Error), deadline(2):
+        positive = {name: sp.Dummy(positive=True) for name in area.free_symbols}
+        closed = sp.integrate(area.function.xreplace(positive), (t, 0, positive[x]), conds="none")
+        closed = closed.xreplace({dummy: name for name, dummy in positive.items()})
+        if Trial({}).covering(area).agrees(area, closed):
+            return closed
+    return area
 
 
 def _slopes(role: Role, value: sp.Expr, law: Law, settings: Settings) -> tuple[Any, Any]:
@@ -346,16 +367,9 @@ def _fault(law: Law, role: Role) -> tuple[str, Counterexample | None]:
                 f"{subject} is {'not real' if height.imag else 'negative'} on its support.",
                 found,
             )
-    for end, inward in zip(law.support, (1, -1), strict=True):
-        gaps = [sp.Integer(10) ** (k if end.is_infinite else -k) for k in (3, 12, 24)]
-        places = [-inward * gap if end.is_infinite else end + inward * gap for gap in gaps]
-        heights = [exact(law.formula, {**at, x: place}) for place in places]
-        shares = [
-            abs(height) * mpmath.mpf(float(gap)) for height, gap in zip(heights, gaps, strict=True)
-        ]
-        if shares[2] >= 0.5 * shares[1] > 0:
-            bound = f"far below 1/{'|x|' if end.is_infinite else 'the distance to the end'}"
-            place = {x: float(floats(places[0], at))}
-            found = Counterexample.of({**at, **place}, heights[0], bound, "the density")
-            return f"{subject} is not integrable: its mass near {plain(end)} is infinite.", found
+    if found := divergence(law.formula, x, [exact(end, at) for end in law.support], at):
+        end, at = law.support[found[0]], {**at, x: found[1]}
+        bound = f"far below 1/{'|x|' if end.is_infinite else 'the distance to the end'}"
+        proof = Counterexample.of(at, exact(law.formula, at), bound, "the density")
+        return f"{subject} is not integrable: its mass near {plain(end)} is infinite.", proof
     return "", None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import product
+from itertools import product, takewhile
 
 import numpy as np
 import sympy as sp
@@ -32,16 +32,18 @@ def stated_ends(conditions: Iterable[sp.Basic], x: sp.Symbol) -> Ends:
     for condition in conditions:
         if not condition.is_Relational or condition.rel_op in ("==", "!="):
             continue
-        for gap_root, index in _bounds(condition.gts - condition.lts, x):
+        for gap_root, index in _bounds(condition.lts, condition.gts, x):
             if ends[index] is None:
                 ends[index] = gap_root
     return ends[0], ends[1]
 
 
-def _bounds(gap: sp.Expr, x: sp.Symbol) -> Iterator[tuple[sp.Expr, int]]:
-    """The ends of the range where gap > 0, with 0 for a lower end and 1 for an upper."""
-    if gap.is_infinite or gap.has(sp.oo, -sp.oo):
+def _bounds(small: sp.Expr, large: sp.Expr, x: sp.Symbol) -> Iterator[tuple[sp.Expr, int]]:
+    """The ends of the range where small < large, with 0 for a lower end and 1 for an upper."""
+    if x in (small, large) and not (small.has(x) and large.has(x)):
+        yield (large, 1) if small == x else (small, 0)
         return
+    gap = large - small
     roots = kinks(sp.Abs(gap, evaluate=False), x)
     sample = dict.fromkeys(gap.free_symbols, 0.37)
     for root in roots:
@@ -57,14 +59,16 @@ def without_zero_pieces(formula: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, Ends]:
     if not folded.is_Piecewise:
         return formula, (None, None)
     pieces = [(value, condition) for value, condition in folded.args if value != 0]
-    if pieces[-1:] and pieces[-1][1] is sp.true:
-        zeros = [~condition for value, condition in folded.args if value == 0]
-        ends = stated_ends(sp.And.make_args(sp.And(*zeros).to_nnf()), x)
-    else:
-        ranges = [stated_ends(sp.And.make_args(condition), x) for _, condition in pieces]
-        lowers, uppers = [r[0] for r in ranges], [r[1] for r in ranges]
-        outer = [e for e in lowers if e not in uppers], [e for e in uppers if e not in lowers]
-        ends = outer[0][0] if outer[0] else None, outer[1][-1] if outer[1] else None
+    leading = [~condition for _, condition in takewhile(lambda piece: piece[0] == 0, folded.args)]
+    lower, upper = stated_ends(sp.And.make_args(sp.And(*leading).to_nnf()), x)
+    ranges = [stated_ends(sp.And.make_args(condition), x) for _, condition in pieces]
+    lowers, uppers = [r[0] for r in ranges], [r[1] for r in ranges]
+    if pieces and pieces[-1][1] is not sp.true:
+        if lower is None and None not in lowers:
+            lower = next((end for end in lowers if end not in uppers), None)
+        if upper is None and None not in uppers:
+            upper = next((end for end in reversed(uppers) if end not in lowers), None)
+    ends = lower, upper
     if len(pieces) == 1 and ends != (None, None) and ends[0] != ends[1]:
         return pieces[0][0], ends
     return sp.Piecewise(*folded.args, (0, True)), ends

@@ -93,9 +93,9 @@ class Trial:
         point = self.point(int(row), int(column))
         values = {**point, **self.derived}
         expected, found = exact(true, values), exact(claimed, values)
-        if mpmath.isnan(expected) or mpmath.isnan(found):
+        if mpmath.isnan(expected) or (mpmath.isnan(found) and claimed.has(sp.Integral, sp.Limit)):
             return None
-        if abs(expected - found) <= self._slack(true, claimed) * abs(expected) + _NOISE:
+        if mpmath.isfinite(expected) and abs(expected - found) <= self._slack(true, claimed) * abs(expected) + _NOISE:
             return True
         tried = np.broadcast_to(self.chosen, self.shape).any(axis=1)
         if not failing.any(axis=1)[tried].all():

@@ -1,0 +1,36 @@
+"""Words and ornaments inside a formula, put into the forms that the reader of formulas knows."""
+
+import re
+
+BRACED = r"\{((?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\})*)\}"
+
+_TEXT = re.compile(r"\\(?:text(?:rm|it|normal)?|mbox)\s*\{([^{}$]*)\}")
+_CASES = re.compile(r"\\begin\{(?:d?cases|array)\*?\}.*?\\end\{", re.S)
+_ROW_END = re.compile(r"[\s.,;]*(?:\\\\|\\end)")
+_ORNAMENT = re.compile(rf"\\(?:under|over)brace\s*{BRACED}\s*[_^]\s*(?:{BRACED}|\\?\w+)")
+_FOREIGN = re.compile(
+    r"\\(?:operatorname|mathrm|text)\s*\{\s*(arc|ar)?\s*(sen|senh|tg|ctg|cotg|sh|ch|th|tgh)\s*\}"
+    r"|\\(arc)?(sen|tg|ctg)(?![A-Za-z])"
+)
+_FUNCTIONS = {"sen": "sin", "tg": "tan", "ctg": "cot", "cotg": "cot", "senh": "sinh", "sh": "sinh"}
+_FUNCTIONS |= {"ch": "cosh", "th": "tanh", "tgh": "tanh"}
+_PRIOR = re.compile(r"\A\\pi(?=\(\\?[A-Za-z]+\)\s*&?\s*(?:=|\\propto))")  # π(θ) as a density
+_DOUBLE = re.compile(r"\\iint(?:_\s*(?:\{[^{}]*(?:\{\w\}[^{}]*)?\}|\\?\w+))?(?=\s*[fp][_(])")
+
+
+def reworded(row: str) -> str:
+    """The same maths on the same lines, whatever language its author wrote in."""
+    row = _FOREIGN.sub(lambda m: rf"\operatorname{{{m[1] or m[3] or ''}{_FUNCTIONS[m[2] or m[4]]}}}", row)
+    row = _PRIOR.sub("p", row)
+    row = _ORNAMENT.sub(lambda match: f"{{{match[1]}}}", row)
+    row = _DOUBLE.sub(lambda _: r"\int_{-\infty}^{\infty}" * 2, row)
+    row = _CASES.sub(lambda cases: _TEXT.sub(_in_cases, cases[0]), row)
+    return _TEXT.sub(lambda text: text[0] if text[1].isascii() else r"\quad ", row)
+
+
+def _in_cases(text: re.Match[str]) -> str:
+    """Words that fill a case's condition mean "otherwise", and words that lead it mean "if"."""
+    before = text.string[: text.start()].rstrip(" ,(")
+    if not before.endswith("&") or re.search(r"[<>=\d]|prob", text[1]):
+        return text[0]
+    return r"\text{otherwise}" if _ROW_END.match(text.string, text.end()) else r"\text{if }"
