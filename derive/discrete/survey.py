@@ -55,6 +55,9 @@ def survey(terms: Terms) -> Plan:
             if not logs[outer] + np.log(j[outer] / j[inner]) < logs[inner] - 1e-9:
                 raise terms.refusal("diverges", "has a sum that diverges", end)
             j[outer] = end
+        elif np.isinf(end) and felt[far := j[1:] * np.sign(end) > EXACT].any():
+            felt |= far  # a power law is easier to integrate to its end than to where it fades
+            j[outer] = end
     middle = j[:-1] / 2 + j[1:] / 2
     near = (np.abs(middle[:, None] - anchors) < _NEAR).any(axis=1)
     gentle = (np.abs(np.diff(logs)) <= STEEPEST * np.diff(j)) & ~near
