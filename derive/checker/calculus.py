@@ -85,7 +85,7 @@ def is_nested(expression: sp.Basic) -> bool:
 def kinks(expression: sp.Basic, variable: sp.Symbol) -> tuple[sp.Expr, ...]:
     """Where the expression may change its formula. A wrong entry costs only time."""
     found = {
-        root for switch in _switches(expression, variable) for root in _roots(switch, variable)
+        root for switch in _switches(expression, variable) for root in solutions(switch, variable)
     }
     return tuple(sorted(found, key=sp.default_sort_key))
 
@@ -97,18 +97,19 @@ def _switches(expression: sp.Basic, variable: sp.Symbol) -> set[sp.Expr]:
         switches |= {a - b for a, b in combinations(part.args, 2)}
     for inner in {v for part in expression.atoms(sp.Integral) for v in part.variables} - {variable}:
         # The inner integral changes its formula where two of its own kinks meet.
-        meeting = {root for switch in switches for root in _roots(switch, inner)}
+        meeting = {root for switch in switches for root in solutions(switch, inner)}
         switches = {switch for switch in switches if not switch.has(inner)}
         switches |= {a - b for a, b in combinations(meeting, 2)}
     return switches
 
 
-def _roots(switch: sp.Expr, variable: sp.Symbol) -> list[sp.Expr]:
+def solutions(switch: sp.Expr, variable: sp.Symbol) -> list[sp.Expr]:
+    """Candidates for where it is zero. They are not verified."""
     if not switch.has(variable) or switch.has(sp.oo, -sp.oo):
         return []
     if inner := next((part for part in switch.atoms(sp.Abs) if part.has(variable)), None):
         unfolded = (switch.xreplace({inner: sign * inner.args[0]}) for sign in (1, -1))
-        return [root for branch in unfolded for root in _roots(branch, variable)]
+        return [root for branch in unfolded for root in solutions(branch, variable)]
     slope = switch.diff(variable)
     if not slope.has(variable):
         return [-switch.subs(variable, 0) / slope] if slope != 0 else []

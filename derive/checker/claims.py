@@ -10,9 +10,10 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from derive.checker.calculus import Area
-from derive.checker.findings import Finding, Kind
+from derive.checker.findings import Counterexample, Finding, Kind
 from derive.checker.names import arguments
 from derive.checker.page import Snippet
+from derive.checker.slips import Repair
 from derive.errors import Error
 from derive.formula import Ambiguity, Statement, read_statements
 from derive.formula.support import conjuncts
@@ -46,14 +47,26 @@ class Side:
     def tolerance(self) -> float:
         return _ROUNDING if self.relation == "approx" or _ROUNDED.search(self.text) else 0
 
-    def finding(self, kind: Kind, message: str, branch: int | None = None, **more: Any) -> Finding:
-        """A finding at this side, or at one branch of its `cases`."""
+    def finding(self, kind: Kind, message: str) -> Finding:
+        return Finding(self.line, kind, message, self.row.one_line)
+
+    def error(
+        self,
+        message: str,
+        proof: Counterexample,
+        left: sp.Basic,
+        mended: Repair | None,
+        branch: int | None = None,
+    ) -> Finding:
+        """An error at this side, or at one branch of its `cases`. The fix is left = mended."""
         starts = [found.end() for found in re.finditer(r"(?:\\begin\S+|\\\\)\s*", self.text)]
         inside = starts[branch] if branch is not None and branch < len(starts) else 0
         line = self.row.line_at(self.span[0] + inside)
-        if (fix := more.get("correction")) is not None:
-            more["correction"] = sp.Eq(*map(_presentable, fix.args), evaluate=False)
-        return Finding(line, kind, message, " ".join(self.row.text.split()), **more)
+        found = Finding(line, "error", message, self.row.one_line, proof)
+        if mended is None:
+            return found
+        fix = sp.Eq(_presentable(left), _presentable(mended.formula), evaluate=False)
+        return replace(found, correction=fix, slip=mended.slip)
 
 
 @dataclass
@@ -82,6 +95,17 @@ class Equation:
     def conditions(self) -> list[sp.Basic]:
         return [*self.guard, *self.before, *self.after]
 
+    def renamed(self, old: sp.Symbol, new: sp.Symbol) -> "Equation":
+        sides = [replace(side, value=side.value.xreplace({old: new})) for side in self.sides]
+        groups = self.guard, self.before, self.after
+        return Equation(sides, self.follows, *([c.xreplace({old: new}) for c in g] for g in groups))
+
+    def unconditional(self, names: Iterable[sp.Symbol]) -> "Equation":
+        """Without the conditions on these names."""
+        groups = self.guard, self.before, self.after
+        kept = ([c for c in group if not c.has(*names)] for group in groups)
+        return Equation(self.sides, self.follows, *kept)
+
 
 @dataclass
 class Claims:
@@ -102,7 +126,9 @@ def read_claims(rows: Sequence[Snippet], reading: int = 0) -> Claims:
     drafts = [statement for row in rows for statement in _read(row, (), (), [])]
     heads = [s.sides[0] for s in drafts if s.sides and s.relations[:1] in (("=",), ("propto",))]
     functions = {head.name for head in heads if isinstance(head, AppliedUndef)}
-    sides = [side for draft in drafts if draft.relations for side in draft.sides if side is not None]
+    sides = [
+        side for draft in drafts if draft.relations for side in draft.sides if side is not None
+    ]
     names = {name.name for name in sp.Tuple(*sides).free_symbols} - functions
     loose: list[sp.Basic] = []
     subject = None
@@ -130,12 +156,12 @@ def read_claims(rows: Sequence[Snippet], reading: int = 0) -> Claims:
 
 def _presentable(formula: sp.Basic) -> sp.Basic:
     """Without the lists of parameters, and with plain integrals over plain names."""
-    formula = formula.replace(lambda f: isinstance(f, AppliedUndef), lambda f: f.func(*arguments(f)))
+    formula = formula.replace(
+        lambda f: isinstance(f, AppliedUndef), lambda f: f.func(*arguments(f))
+    )
     hidden = sorted((s for s in formula.atoms(sp.Symbol) if s.name.startswith("_")), key=str)
     spare = (symbol(name) for name in "tswyz" if not formula.has(symbol(name)))
     return formula.xreplace(dict(zip(hidden, spare, strict=False))).replace(Area, sp.Integral)
-
-
 
 
 def _one_reading(row: Snippet, reading: int, claims: Claims) -> Snippet:
@@ -158,7 +184,12 @@ def _read(
     try:
         found = read_statements(row.text, names=names, functions=functions, latex=row.is_latex)
         operators = set(map(symbol, re.findall(r"\\operatorname\{(\w+)\}", row.text)))
-        for side in (side for statement in found if statement.relations == ("=",) * len(statement.relations) for side in statement.sides):
+        for side in (
+            side
+            for statement in found
+            if statement.relations == ("=",) * len(statement.relations)
+            for side in statement.sides
+        ):
             if side is not None and (unknown := operators & side.free_symbols):
                 raise Error("unknown-function", f"Unknown function {unknown.pop()}")
         return found

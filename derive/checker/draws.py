@@ -32,20 +32,6 @@ def _sample(formulas: Sequence[sp.Expr], at: dict, count: int = _DRAWS) -> tuple
     return [np.broadcast_to(floats(f, {**at, **inputs}), count) for f in formulas], inputs
 
 
-def sampler_fault(law: Law, formula: sp.Expr) -> Fault | None:
-    """Compare the share of draws below each test point with the CDF there."""
-    dimensions = len(formula.free_symbols - law.parameters)
-    return draws_fault(law, lambda at: _sample([formula], at)[0][0], dimensions)
-
-
-def is_far_off(law: Law, formula: sp.Expr) -> bool:
-    """The quick test, with few draws and in floats alone."""
-    at = {name: value for name, value in law.trial.point(0, 0).items() if name in law.parameters}
-    (draws,), _ = _sample([formula], at, 1000)
-    shares = (draws[:, None] <= law.trial(law.variable)[0]).mean(axis=0)
-    return bool(abs(shares - law.trial(LEVEL)[0]).max() > 0.03)
-
-
 def draws_fault(law: Law, draw: Callable[[dict], Array], dimensions: int = 1) -> Fault | None:
     trial = law.trial
     for row in range(min(trial.ordinary, 2)):
@@ -61,6 +47,32 @@ def draws_fault(law: Law, draw: Callable[[dict], Array], dimensions: int = 1) ->
             )
             return "The draws do not have the stated law.", found
     return None
+
+
+@dataclass(eq=False)
+class Single:
+    """The law of one variable, as a target for a formula in any number of uniforms."""
+
+    law: Law
+
+    @property
+    def parameters(self) -> set[sp.Symbol]:
+        return self.law.parameters
+
+    def fault(self, formulas: Sequence[sp.Expr]) -> Fault | None:
+        dimensions = len(formulas[0].free_symbols - self.parameters)
+        return draws_fault(self.law, lambda at: _sample(formulas, at)[0][0], dimensions)
+
+    def is_near(self, formulas: Sequence[sp.Expr]) -> bool:
+        """The quick test, with few draws and in floats alone."""
+        trial = self.law.trial
+        at = {name: trial(name)[0, 0] for name in self.parameters}
+        (draws,), _ = _sample(formulas, at, 1000)
+        shares = (draws[:, None] <= trial(self.law.variable)[0]).mean(axis=0)
+        return bool(abs(shares - trial(LEVEL)[0]).max() < 0.03)
+
+    def culprit(self, formulas: Sequence[sp.Expr]) -> int:
+        return 0
 
 
 @dataclass(eq=False)
@@ -113,24 +125,26 @@ class Joint:
         lower, upper = (end if end is None or not end.has(other) else None for end in ends)
         return lower, upper
 
-    def is_hopeless(self, pair: Sequence[sp.Expr]) -> bool:
-        """The quick test, in floats alone: whether the density of the points is too high somewhere."""
+    def is_near(self, pair: Sequence[sp.Expr]) -> bool:
+        """The quick test, in floats alone: whether the Jacobian gives the density."""
         _, inputs, height = self._heights(pair, 12)
         if len(inputs) != 2:
-            return len(inputs) < 2
+            return len(inputs) > 2
         area = abs(_jacobian(pair, {**self.at, **inputs}, list(inputs), floats))
-        return not np.all(abs(height * area - 1) < 1e-3)
+        with np.errstate(all="ignore"):
+            return bool(np.all(abs(height * area - 1) < 1e-3))
 
     def _heights(self, pair: Sequence[sp.Expr], count: int) -> tuple[list[Array], dict, Array]:
         values, inputs = _sample(pair, self.at, count)
         height = floats(self.weight, {**self.at, **dict(zip(self.variables, values, strict=True))})
         return values, inputs, np.where(np.isnan(values).any(axis=0), 0, height) / self.mass
 
-    def marginal_is_wrong(self, index: int, formula: sp.Expr) -> bool:
-        (draws,), _ = _sample([formula], self.at)
+    def culprit(self, pair: Sequence[sp.Expr]) -> int:
+        """The first of the pair if its own law is wrong, and otherwise the second."""
+        (draws,), _ = _sample(pair[:1], self.at)
         cuts = np.quantile(np.nan_to_num(draws), [0.2, 0.7])
-        true = self.chance(*[cuts, np.inf][:: 1 - 2 * index]) / self.mass
-        return bool(abs(true - (draws[:, None] <= cuts).mean(axis=0)).max() > 2 * _GAP[2])
+        shares = (draws[:, None] <= cuts).mean(axis=0)
+        return int(abs(self.chance(cuts, np.inf) / self.mass - shares).max() < 2 * _GAP[2])
 
     def _pointwise(self, pair: Sequence[sp.Expr]) -> Fault | None:
         """One preimage alone gives the density 1/|J|, which must not exceed the stated one."""

@@ -9,7 +9,7 @@ import sympy as sp
 
 from derive.checker.calculus import CENTRE, floats, recognised
 from derive.checker.claims import Equation, Side
-from derive.checker.findings import Counterexample, Finding
+from derive.checker.findings import UNEQUAL, Counterexample, Finding
 from derive.checker.laws import LEVEL, Law
 from derive.checker.names import is_signature
 from derive.checker.scope import SIGN, Scope, Topic
@@ -61,17 +61,11 @@ def explain(
     shown = {n: v for n, v in at.items() if not (is_explicit and n == law.variable.name)}
     message = _message(link, scope, law, is_root)
     anchor, mended = _mend(link, trial, scope, topic)
-    fix = mended and sp.Eq(anchor, mended.formula, evaluate=False)
-    slip = "the other root is needed" if is_root else mended and mended.slip
+    if mended and is_root:
+        mended = replace(mended, slip="the other root is needed")
     what = "the formula" if is_explicit or is_signature(link.anchor.value) else "the right side"
-    return link.side.finding(
-        "error",
-        message,
-        _branch(link.side.value, at),
-        counterexample=replace(found, at=shown, what=what),
-        correction=fix,
-        slip=slip,
-    )
+    proof = replace(found, at=shown, what=what)
+    return link.side.error(message, proof, anchor, mended, _branch(link.side.value, at))
 
 
 def _message(link: Link, scope: Scope, law: Law, is_root: bool) -> str:
@@ -88,7 +82,7 @@ def _message(link: Link, scope: Scope, law: Law, is_root: bool) -> str:
         return f"This is not the {role} of the stated law."
     if link.level:
         return "This equation does not hold where u = F(x)."
-    return "This does not equal what stands before it."
+    return UNEQUAL
 
 
 def _branch(written: sp.Basic, at: dict[str, float]) -> int | None:
@@ -157,7 +151,11 @@ def closed_forms(law: Law) -> tuple[sp.Expr | None, sp.Expr | None]:
     """The CDF and the quantile, in LEVEL: the page's own if they were right, else derived."""
     from derive.continuous import from_pdf
 
-    density = law.closed["CDF"].diff(law.variable) if law.formula.has(sp.Integral) and "CDF" in law.closed else law.formula
+    density = (
+        law.closed["CDF"].diff(law.variable)
+        if law.formula.has(sp.Integral) and "CDF" in law.closed
+        else law.formula
+    )
     if not {"CDF", "quantile"} <= set(law.closed) and not density.has(sp.Integral):
         with suppress(Error):
             found = from_pdf(

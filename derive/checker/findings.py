@@ -8,6 +8,14 @@ import sympy as sp
 
 Kind = Literal["error", "inherited", "undecided", "note", "verified"]
 
+EQUAL = "This equals what stands before it."
+UNEQUAL = "This does not equal what stands before it."
+UNIT_MASS = "This gives a law of mass 1."
+
+
+def inheriting(line: int) -> str:
+    return f"This follows from line {line}, and inherits its error."
+
 
 @dataclass(frozen=True, eq=False)
 class Counterexample:

@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 from scipy.special import logit, ndtri
 
-from derive.checker.calculus import Area, CENTRE, floats, kinks
+from derive.checker.calculus import CENTRE, Area, floats, kinks
 from derive.checker.names import Role
 from derive.checker.trial import Trial, fractions
 from derive.equality import spread

@@ -10,17 +10,26 @@ from sympy.core.function import AppliedUndef
 
 from derive.checker.calculus import CENTRE, floats
 from derive.checker.claims import Equation, Side
-from derive.checker.draws import sampler_fault
+from derive.checker.draws import Single
 from derive.checker.explain import Link, explain
-from derive.checker.findings import Counterexample, Finding
+from derive.checker.findings import EQUAL, Counterexample, Finding, inheriting
 from derive.checker.heritage import Heritage, solves
 from derive.checker.laws import LEVEL, Law
-from derive.checker.names import arguments, is_signature, looks_constant, stem
+from derive.checker.names import (
+    arguments,
+    has_calculus,
+    is_signature,
+    is_substantial,
+    looks_constant,
+    stem,
+)
 from derive.checker.scope import SIGN, Scope, Topic
 from derive.checker.trial import Trial
 from derive.notation import Bracket
 from derive.region import Mask
 from derive.render import plain
+
+_LEVEL_STEMS = {"p", "q", "r", "v", "y"}
 
 
 @dataclass(frozen=True)
@@ -31,11 +40,6 @@ class Term:
     is_wrong: bool = False
 
 
-def has_calculus(written: sp.Basic) -> bool:
-    """Whether it asks for something to be worked out, so that what follows is a claim."""
-    return written.has(sp.Integral, Bracket, sp.Derivative, sp.Limit, AppliedUndef)
-
-
 @dataclass
 class Links:
     """The chains of one derivation, in order."""
@@ -44,7 +48,6 @@ class Links:
     topic: Topic
     findings: list[Finding]
     heritage: Heritage = field(default_factory=Heritage)
-    flipped: dict[sp.Symbol, bool] = field(default_factory=dict)  # the levels that are 1 - F(x)
     last: Link | None = None  # the latest line of the solving
     unsolved: sp.Expr | None = None  # the latest right equation that may have several roots
     doubted: list[tuple[Finding, Finding]] = field(default_factory=list)
@@ -70,6 +73,12 @@ class Links:
                 anchor = term
         return is_decided
 
+    def compare(self, equation: Equation, side: Side, true: sp.Expr) -> None:
+        """Judge the side that gave the law's density against its true value."""
+        first, trial = equation.sides[0], self.law.trial
+        if not trial.agrees(true, self.law.pdf):
+            self._accuse(Link(equation, first, first, side, true, self.law.pdf), trial)
+
     def finish(self) -> None:
         """A formula that was right on a part of the support needs others for the rest."""
         for parts in self.partial.values():
@@ -94,21 +103,17 @@ class Links:
         left, right = self._up_to_constant(equation, anchor, term)
         if left == right:
             if has_calculus(term.side.value) and not term.is_quantile:
-                self._verify(term.side, "This equals what stands before it.")
+                self._verify(term.side, EQUAL)
             return "right"
         levels = self.scope.strangers(sp.Tuple(left, right), self.topic)
         level = next(iter(levels)) if len(levels) == 1 else None
-        trial = (
-            replace(self.law.trial, tolerance=term.side.tolerance)
-            if term.side.tolerance
-            else self.law.trial
-        )
+        trial = self.law.trial.loosened(term.side.tolerance)
         if term.side.relation == "propto":
             right = right * self._at_centre(left / right)
-        flipped = self.flipped.get(level, False) if level else False
+        flipped = self.topic.flipped.get(level, False) if level else False
         link = Link(equation, anchor.side, previous.side, term.side, left, right, level, flipped)
         if levels and trial.covering(left, right).agrees(left, right):
-            return self._verify(term.side, "This equals what stands before it.")
+            return self._verify(term.side, EQUAL)
         if len(levels) > 1:
             return None
         if level and not sp.Tuple(left, right).has(self.law.variable, LEVEL):
@@ -178,7 +183,8 @@ class Links:
         if link.side.relation == "approx" and link.right.free_symbols:
             return False
         if link.level:
-            return self.scope.is_uniform(link.level) or link.level in self.flipped
+            is_shown = link.side.row.display and stem(link.level) in _LEVEL_STEMS
+            return self.scope.is_uniform(link.level) or link.level in self.topic.flipped or is_shown
         written = sp.Tuple(link.anchor.value, link.side.value)
         is_defined = any(map(self.scope.defined, written.free_symbols - {self.law.variable}))
         return has_calculus(written) or is_defined or link.previous is not link.anchor
@@ -187,7 +193,7 @@ class Links:
         """The parts of the support that the claim may be about, and what says so."""
         equation = link.equation
         yield self._guarded(link, trial, equation.guard), "row"
-        if not link.flipped or self.flipped.get(link.level):
+        if not link.flipped or self.topic.flipped.get(link.level):
             if self._guarded(link, trial, equation.guard) is trial:
                 for prose in (equation.before, equation.after):
                     yield self._guarded(link, trial, prose), "prose"
@@ -245,7 +251,7 @@ class Links:
                     (mask, link if reason == "piece" else None)
                 )
         if not link.level:
-            self._verify(link.side, "This equals what stands before it.")
+            self._verify(link.side, EQUAL)
             return
         self._advance(link)
         if not self._is_explicit(link) or link.right.has(SIGN):
@@ -265,7 +271,7 @@ class Links:
 
     def _advance(self, link: Link) -> None:
         assert link.level
-        self.flipped[link.level] = link.flipped and not self._is_explicit(link)
+        self.topic.flipped[link.level] = link.flipped and not self._is_explicit(link)
         self.last, self.topic.is_solving = link, True
 
     def _solved(self, link: Link) -> None:
@@ -286,7 +292,7 @@ class Links:
         values = {name: value or sp.Rational(1, 10**8) for name, value in values.items()}
         lower, upper = (end.subs(values) for end in self.law.support)
         law = Law(self.law.formula.subs(values), self.law.variable, (lower, upper))
-        special = replace(law.trial, tolerance=max(trial.tolerance, 1e-5))
+        special = law.trial.loosened(max(trial.tolerance, 1e-5))
         readings = (replace(link, flipped=flip).sides() for flip in (False, True))
         return any(special.agrees(a.subs(values), b) for a, b in readings)
 
@@ -301,8 +307,7 @@ class Links:
         is_sampler = self._is_explicit(link) and link.level and str(link.anchor.value)[0].isupper()
         if is_sampler and not is_strict and self._other_sampler(link):
             return True
-        message = f"This follows rightly from line {line}, and inherits its error."
-        self.findings.append(link.side.finding("inherited", message))
+        self.findings.append(link.side.finding("inherited", inheriting(line)))
         self._believe(link, line)
         return True
 
@@ -327,7 +332,7 @@ class Links:
         sweep = {**self.law.trial.point(0, 0), SIGN: 1, link.level: np.linspace(0.01, 0.99, 99)}
         rises = np.diff(np.broadcast_to(floats(link.right, sweep), 99)) > 0
         is_monotone = formula is link.right and not formula.has(SIGN) and rises.all() == rises.any()
-        if is_monotone or sampler_fault(self.law, formula):
+        if is_monotone or Single(self.law).fault([formula]):
             return False
         message = "This is a valid sampler, though not the quantile."
         self.findings.append(link.side.finding("note", message))
@@ -377,14 +382,6 @@ def _with_real_roots(value: sp.Expr) -> sp.Expr:
         lambda part: part.is_Pow and part.exp.is_Rational and part.exp.q % 2 and part.exp.q > 1,
         lambda part: sp.sign(part.base) ** part.exp.p * abs(part.base) ** part.exp,
     )
-
-
-def is_substantial(written: Any) -> bool:
-    """Whether it says more than a name does, or a general rule such as F(x) = ∫ f."""
-    if not isinstance(written, sp.Basic) or isinstance(written, AppliedUndef):
-        return False
-    bare = written.replace(lambda part: isinstance(part, AppliedUndef), lambda _: sp.Dummy())
-    return sp.count_ops(bare) > 2 or bare.has(sp.exp, sp.log)
 
 
 def explain_right(link: Link, law: Law) -> str:

@@ -8,6 +8,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from derive.formula import Given
+from derive.notation import Bracket
 
 Role = Literal["density", "CDF", "survival function", "quantile", "hazard", "cumulative hazard"]
 
@@ -20,6 +21,7 @@ _ROLES: dict[Role, str] = {
     "cumulative hazard": "H Lambda",
 }
 _BY_LETTER = {letter: role for role, letters in _ROLES.items() for letter in letters.split()}
+_PAIRS = [{"x", "y", "z"}, {"r", "rho", "theta", "phi"}, {"u", "v"}, {"s", "t"}, {"n"}]
 _UNIFORM = re.compile(r"(?:[uU]|xi|zeta)(?:_?\w|_prime)?")
 _CONSTANT = re.compile(r"[cCkKANZ](?:_\w+)?")
 
@@ -79,3 +81,22 @@ def looks_uniform(name: sp.Symbol) -> bool:
 def looks_constant(name: sp.Symbol) -> bool:
     """Whether it is a usual name for a normalising constant."""
     return bool(_CONSTANT.fullmatch(name.name))
+
+
+def is_pair(call: Any) -> bool:
+    """Whether f(a, b) is a function of two variables, rather than of one and a parameter."""
+    stems = [stem(name).removeprefix("var") for name in arguments(call)]
+    return len(stems) == 2 and any(set(stems) <= pair for pair in _PAIRS)
+
+
+def has_calculus(written: sp.Basic) -> bool:
+    """Whether it asks for something to be worked out, so that what follows is a claim."""
+    return written.has(sp.Integral, Bracket, sp.Derivative, sp.Limit, AppliedUndef)
+
+
+def is_substantial(written: Any) -> bool:
+    """Whether it says more than a name does, or a general rule such as F(x) = ∫ f."""
+    if not isinstance(written, sp.Basic) or isinstance(written, AppliedUndef):
+        return False
+    bare = written.replace(lambda part: isinstance(part, AppliedUndef), lambda _: sp.Dummy())
+    return sp.count_ops(bare) > 2 or bare.has(sp.exp, sp.log)

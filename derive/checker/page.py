@@ -66,6 +66,10 @@ class Snippet:
     def is_latex(self) -> bool:
         return self.marked or "\\" in self.text or "^{" in self.text
 
+    @property
+    def one_line(self) -> str:
+        return " ".join(self.text.split())
+
     def line_at(self, offset: int) -> int:
         return self.line + self.text.count("\n", 0, offset)
 

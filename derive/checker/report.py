@@ -109,7 +109,10 @@ class Report:
         title = f'<h3>{escape(self._place(finding))}</h3><span class="mark">{finding.kind}</span>'
         parts = [f"<header>{title}</header>", f"<p>{escape(finding.message)}</p>"]
         for label, value in _details(finding):
-            latex = {"formula": value, "fix": finding.correction is not None and tex(finding.correction)}.get(label)
+            latex = {
+                "formula": value,
+                "fix": finding.correction is not None and tex(finding.correction),
+            }.get(label)
             parts.append(f"<p><b>{label.capitalize()}:</b> {'' if latex else escape(value)}</p>")
             if latex:
                 latex = latex if "\\begin" in latex else latex.replace("&", "")

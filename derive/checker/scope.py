@@ -1,13 +1,14 @@
 """What a page has defined so far, and a written formula turned into one that can be evaluated."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from derive.checker.calculus import Area, CENTRE
-from derive.checker.claims import Side
+from derive.checker.calculus import CENTRE, Area
+from derive.checker.claims import Equation, Side
 from derive.checker.laws import LEVEL, Law
 from derive.checker.names import Name, Role, arguments, looks_uniform, same_letter, stem
 from derive.errors import Error
@@ -31,6 +32,8 @@ class Topic:
     constant: sp.Symbol | None = None
     examples: dict[sp.Basic, sp.Expr] = field(default_factory=dict)
     aliases: set[sp.Symbol] = field(default_factory=set)  # x_1, for a root or a draw
+    flipped: dict[sp.Symbol, bool] = field(default_factory=dict)  # is this level 1 - F(x)?
+    is_joint: bool = False  # it is a step towards a joint density
     is_solving: bool = False
     is_solved: bool = False
 
@@ -48,10 +51,34 @@ class Scope:
     uniforms: set[sp.Symbol] = field(default_factory=set)
     fixed: set[sp.Symbol] = field(default_factory=set)  # the parameters of every law so far
     shapes: set[sp.Symbol] = field(default_factory=set)  # in a density, so no uniforms, as ξ may be
-    dummies: set[sp.Symbol] = field(default_factory=set)
+    likely: set[sp.Symbol] = field(default_factory=set)  # never defined, and named like uniforms
+    substituted: set[sp.Symbol] = field(default_factory=set)  # written with a differential
+    dummies: set[sp.Symbol] = field(default_factory=set)  # stand for the variable, if undefined
+    letters: set[str] = field(default_factory=set)  # of the functions that the page defines
 
     def is_uniform(self, name: sp.Symbol) -> bool:
-        return name in self.uniforms or (looks_uniform(name) and name not in self.fixed | self.shapes)
+        is_likely = looks_uniform(name) or name in self.likely
+        return name in self.uniforms or (is_likely and name not in self.fixed | self.shapes)
+
+    def owner(self, name: sp.Symbol) -> Topic | None:
+        """The latest law whose variable this is."""
+        return next((topic for topic in reversed(self.topics) if topic.is_variable(name)), None)
+
+    def variables(self) -> set[sp.Symbol]:
+        return {topic.law.variable for topic in self.topics}
+
+    def matches(self, equation: Equation, topic: Topic, roles: Sequence[Role]) -> Role | None:
+        """The role whose function some side equals, on the support or on a piece of it."""
+        law = topic.law
+        trials = [law.trial, *map(law.trial.within, law.pieces())]
+        values = (self.attempt(side.value, topic) for side in equation.sides[1:])
+        for value in (
+            v for v in values if v is not None and v.free_symbols <= set(law.trial.values)
+        ):
+            for role in roles:
+                if any(trial.agrees(law.function(role), value) for trial in trials):
+                    return role
+        return None
 
     def defined(self, name: sp.Symbol) -> sp.Symbol | None:
         """The latest defined name that this one stands for: r for R, unless R is a parameter."""
@@ -246,7 +273,7 @@ class _Expansion:
             if self.scope.is_uniform(name) and name.name[0].isupper():
                 inside = sp.Piecewise((1, self(event.subs(name, draw), bound)), (0, True))
                 return Area(inside, (draw, 0, 1))
-            owner = next((t for t in reversed(self.scope.topics) if t.is_variable(name)), None)
+            owner = self.scope.owner(name)
             if owner and name.name[0].isupper() and stem(name) != name.name:
                 law = owner.law
                 moved = self(event.subs(name, draw), bound)

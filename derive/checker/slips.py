@@ -154,10 +154,12 @@ def _numbers(part: sp.Expr) -> Edits:
             yield new, f"{plain(part)} should be {plain(new)}" if new.is_finite else ""
 
 
+def scaled(formula: sp.Expr, factor: sp.Expr) -> tuple[sp.Expr, str]:
+    return formula * factor, f"a factor of {plain(factor)} is missing"
+
+
 def _factors(part: sp.Expr, factors: list[sp.Expr]) -> Edits:
-    for factor in factors:
-        yield part * factor, f"a factor of {plain(factor)} is missing"
-        yield part / factor, f"a factor of {plain(1 / factor)} is missing"
+    return (scaled(part, factor**power) for factor in factors for power in (1, -1))
 
 
 def _terms(part: sp.Expr, names: list[sp.Symbol]) -> Edits:

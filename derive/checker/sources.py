@@ -11,9 +11,17 @@ import sympy as sp
 
 from derive.checker.calculus import Area, divergence, exact, floats, recognised
 from derive.checker.claims import Equation, Side
-from derive.checker.findings import Counterexample, Finding
+from derive.checker.findings import UNIT_MASS, Counterexample, Finding
 from derive.checker.laws import LEVEL, Law, Settings, Support, Survey, settings_for
-from derive.checker.names import Name, Role, arguments, is_signature, looks_constant, same_letter, stem
+from derive.checker.names import (
+    Name,
+    Role,
+    arguments,
+    is_signature,
+    looks_constant,
+    same_letter,
+    stem,
+)
 from derive.checker.scope import SIGN, Scope, Topic
 from derive.checker.slips import Repair, repair
 from derive.checker.support import Ends, Hints, likely_supports, stated_ends, without_zero_pieces
@@ -65,7 +73,7 @@ class Opening:
             message = f"The support is taken to be ({lower}, {upper}), from the other formulas."
             findings.append(self.side.finding("note", message))
         if law.is_valid and law.mass == 1:
-            return topic, [*findings, self.side.finding("verified", "This gives a law of mass 1.")]
+            return topic, [*findings, self.side.finding("verified", UNIT_MASS)]
         if law.is_valid and self._is_kernel(formula):
             return topic, [*findings, self.side.finding("verified", "This has a finite mass.")]
         message, counterexample = _fault(law, self.role)
@@ -73,11 +81,7 @@ class Opening:
             doubt = f"No support was found on which this is a {self.role}. Give --support."
             return None, [self.side.finding("undecided", doubt)]
         mended = self._mend(law)
-        fix = sp.Eq(self.equation.head, mended.formula, evaluate=False) if mended else None
-        slip = mended.slip if mended else None
-        error = self.side.finding(
-            "error", message, counterexample=counterexample, correction=fix, slip=slip
-        )
+        error = self.side.error(message, counterexample, self.equation.head, mended)
         if mended:
             topic.law = replace(law, formula=self._density(mended.formula), closed={})
         self.believed = law.integral(formula, law.support[0], self.x)
@@ -87,10 +91,14 @@ class Opening:
 
     def _condition_groups(self) -> list[list[sp.Basic]]:
         """Those on the row and in the prose, nearest first, less the two sides of a split."""
-        everywhere = {c for e in (self.equation, *self.ahead) for c in e.conditions if c.is_Relational}
+        everywhere = {
+            c for e in (self.equation, *self.ahead) for c in e.conditions if c.is_Relational
+        }
         flipped = {(c.gts, c.lts) for c in everywhere if c.rel_op not in ("==", "!=")}
         after = self.equation.after
-        is_split = any(c.has(self.x) and (getattr(c, "lts", 0), getattr(c, "gts", 0)) in flipped for c in after)
+        is_split = any(
+            c.has(self.x) and (getattr(c, "lts", 0), getattr(c, "gts", 0)) in flipped for c in after
+        )
         is_split &= not any(e.sides[-1].value in (0, 1) for e in self.ahead[:3])
         before = self.equation.before[::-1]
         return [self.equation.guard, *([before] if is_split else [after, before])]
@@ -112,8 +120,7 @@ class Opening:
 
     @cached_property
     def _kept(self) -> set[sp.Symbol]:
-        earlier = {topic.law.variable for topic in self.scope.topics}
-        return self.equation.head.free_symbols & earlier | {self.x}
+        return self.equation.head.free_symbols & self.scope.variables() | {self.x}
 
     def _density(self, written: sp.Expr | None = None) -> sp.Expr:
         x = self.x
@@ -251,7 +258,16 @@ class Opening:
                     - self.equation.head.free_symbols
                 )
                 levels = {s for s in levels if self.scope.is_uniform(s)} or levels
-                levels = {s for s in levels if not any(e.head == s and not e.whole.has(self.x) for e in self.ahead) and stem(s) not in "zne"} if len(levels) == 1 else levels
+                levels = (
+                    {
+                        s
+                        for s in levels
+                        if not any(e.head == s and not e.whole.has(self.x) for e in self.ahead)
+                        and stem(s) not in "zne"
+                    }
+                    if len(levels) == 1
+                    else levels
+                )
                 if len(levels) == 1 and not value.has(self.x):
                     yield "quantile", value.subs(levels.pop(), LEVEL)
 

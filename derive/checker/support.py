@@ -1,14 +1,14 @@
 """The support of a density: as the page states it, or inferred from the page's other formulas."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import product, takewhile
 
 import numpy as np
 import sympy as sp
 
-from derive.checker.calculus import floats, kinks
-from derive.checker.laws import LEVEL, Settings, Support, Survey
+from derive.checker.calculus import floats, solutions
+from derive.checker.laws import LEVEL, Settings, Support
 
 _USUAL_ENDS = (
     sp.S.Zero,
@@ -44,7 +44,7 @@ def _bounds(small: sp.Expr, large: sp.Expr, x: sp.Symbol) -> Iterator[tuple[sp.E
         yield (large, 1) if small == x else (small, 0)
         return
     gap = large - small
-    roots = kinks(sp.Abs(gap, evaluate=False), x)
+    roots = solutions(gap, x)
     sample = dict.fromkeys(gap.free_symbols, 0.37)
     for root in roots:
         at = floats(root, sample)
@@ -91,9 +91,7 @@ def likely_supports(
     """Ranges with plain ends, each with the number of hints that it meets, the likeliest first."""
     parameters = formula.free_symbols - {x}
     bases = [power.base for power in formula.atoms(sp.Pow) if power.base.has(x)]
-    natural = [
-        *kinks(sp.Add(*(sp.Abs(b, evaluate=False) for b in bases + [*_factors(formula, x)])), x)
-    ]
+    natural = [root for part in (*bases, *_factors(formula, x)) for root in solutions(part, x)]
     reached = [q.subs(LEVEL, end) for q in hints.quantiles for end in (0, 1)]
     plain = [end for end in reached if end.is_rational_function() and not end.atoms(sp.Function)]
     plain = [end for end in plain if all(power.exp.is_Integer for power in end.atoms(sp.Pow))]
@@ -105,7 +103,9 @@ def likely_supports(
         {end: _score(end, index, x, hints, first) for end in (pool if known is None else [known])}
         for index, known in enumerate(stated)
     ]
-    pairs = [(a, b) for a, b in product(*scores) if not floats(a, first) >= floats(b, first)]
+    pairs = [
+        (a, b) for a, b in product(*scores) if np.any(floats(a, settings) < floats(b, settings))
+    ]
     ranked = [((a, b), scores[0][a] + scores[1][b]) for a, b in pairs]
     return sorted(ranked, key=lambda entry: -entry[1])[:_MOST_TRIED]
 
@@ -120,9 +120,3 @@ def _score(end: sp.Expr, index: int, x: sp.Symbol, hints: Hints, at: dict) -> in
     value = floats(end, at)
     ends = (floats(sp.Limit(q, LEVEL, level), at) for q in hints.quantiles for level in (0, 1))
     return score + 2 * any(np.isclose(np.arctan(e), np.arctan(value), atol=1e-7) for e in ends)
-
-
-def first_with_unit_mass(
-    formula: sp.Expr, x: sp.Symbol, supports: Sequence[Support], settings: Settings
-) -> Support | None:
-    return next((s for s in supports if Survey.of(formula, x, s, settings).is_one.any()), None)

@@ -55,6 +55,9 @@ class Trial:
     def within(self, chosen: Mask) -> Self:
         return replace(self, chosen=self.chosen & chosen)
 
+    def loosened(self, tolerance: float) -> Self:
+        return replace(self, tolerance=tolerance) if tolerance > self.tolerance else self
+
     def covering(self, *expressions: sp.Basic) -> Self:
         """The same points, with general values in (0, 1) for any other symbols."""
         names = sorted(sp.Tuple(*expressions).free_symbols - set(self.values), key=str)
@@ -95,7 +98,10 @@ class Trial:
         expected, found = exact(true, values), exact(claimed, values)
         if mpmath.isnan(expected) or (mpmath.isnan(found) and claimed.has(sp.Integral, sp.Limit)):
             return None
-        if mpmath.isfinite(expected) and abs(expected - found) <= self._slack(true, claimed) * abs(expected) + _NOISE:
+        if (
+            mpmath.isfinite(expected)
+            and abs(expected - found) <= self._slack(true, claimed) * abs(expected) + _NOISE
+        ):
             return True
         tried = np.broadcast_to(self.chosen, self.shape).any(axis=1)
         if not failing.any(axis=1)[tried].all():

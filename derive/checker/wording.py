@@ -20,7 +20,9 @@ _DOUBLE = re.compile(r"\\iint(?:_\s*(?:\{[^{}]*(?:\{\w\}[^{}]*)?\}|\\?\w+))?(?=\
 
 def reworded(row: str) -> str:
     """The same maths on the same lines, whatever language its author wrote in."""
-    row = _FOREIGN.sub(lambda m: rf"\operatorname{{{m[1] or m[3] or ''}{_FUNCTIONS[m[2] or m[4]]}}}", row)
+    row = _FOREIGN.sub(
+        lambda m: rf"\operatorname{{{m[1] or m[3] or ''}{_FUNCTIONS[m[2] or m[4]]}}}", row
+    )
     row = _PRIOR.sub("p", row)
     row = _ORNAMENT.sub(lambda match: f"{{{match[1]}}}", row)
     row = _DOUBLE.sub(lambda _: r"\int_{-\infty}^{\infty}" * 2, row)

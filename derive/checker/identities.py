@@ -1,0 +1,104 @@
+"""Equations that no single law explains: they must hold whatever the values of their names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise, product
+from typing import Any
+
+import sympy as sp
+
+from derive.checker.calculus import recognised
+from derive.checker.claims import Equation, Side
+from derive.checker.findings import EQUAL, UNEQUAL, Counterexample, Finding
+from derive.checker.laws import settings_for
+from derive.checker.names import has_calculus, is_substantial
+from derive.checker.scope import Scope
+from derive.checker.slips import Repair, repair
+from derive.checker.trial import Trial
+
+
+@dataclass
+class Identities:
+    """`pending` equations could not be decided in their place, and wait for later definitions."""
+
+    scope: Scope
+    findings: list[Finding]
+    conditions: Sequence[sp.Basic]
+    pending: list[Equation] = field(default_factory=list)
+
+    def define(self, equation: Equation, side: Side) -> None:
+        """Define the name. An earlier formula for it in other names is then a claim about it."""
+        scope, name = self.scope, equation.head
+        old = scope.defined(name)
+        before = scope.definitions[old] if old is not None else None
+        if before and before.relation != "sim" and before.row is not side.row:
+            was = scope.attempt(before.value, scope.topic_in(before.value))
+            if was is not None and scope.strangers(was, scope.topic_in(before.value)):
+                self.pending.append(Equation([replace(before, value=old), before]))
+        scope.define(name, side)
+
+    def judge(self, equation: Equation, start: int = 0) -> None:
+        """Judge each side, from this one on, against the one before it."""
+        sides = equation.sides[start:]
+        known, is_open = self._known(sides)
+        for index, ((before, left), (side, right)) in enumerate(pairwise(known)):
+            trial = self._trial(left, right).loosened(side.tolerance)
+            outcome = self._agree(left, right) or trial.decide(left, right)
+            names = [self.scope.strangers(value, None) for value in (left, right)]
+            is_drawn = bool(start + index) and all(map(self.scope.is_uniform, names[0] | names[1]))
+            if outcome is True or (index and self._agree(known[0][1], right)):
+                self.findings.append(side.finding("verified", EQUAL))
+            elif outcome and (is_drawn or (has_calculus(before.value) and names[0] == names[1])):
+                self._accuse(before, side, left, outcome)
+            else:
+                is_open = True
+        if is_open:
+            self.pending.append(replace(equation, sides=sides))
+
+    def holds(self, equation: Equation) -> bool:
+        """Whether it holds under the present definitions, other than by being one of them."""
+        known, is_open = self._known(equation.sides)
+        defining = self.scope.definitions.get(equation.head)
+        if is_open or len(known) < 2 or any(side is defining for side in equation.sides):
+            return False
+        return all(self._agree(known[0][1], value) for _, value in known[1:])
+
+    def is_worth_noting(self, equation: Equation) -> bool:
+        """Whether an equation that could not be checked may be a claim of the derivation."""
+        whole = equation.whole
+        if equation.row.display:
+            is_known = len(self._known(equation.sides)[0]) == len(equation.sides)
+            return is_known or any(map(is_substantial, whole))
+        is_random = any(map(self.scope.is_uniform, whole.free_symbols))
+        return any(map(is_substantial, whole)) and (is_random or whole.has(sp.Integral))
+
+    def _known(self, sides: Sequence[Side]) -> tuple[list[tuple[Side, Any]], bool]:
+        """The sides that can be evaluated, and whether one of the others says something."""
+        values = [(side, self.scope.attempt(side.value)) for side in sides]
+        is_open = any(value is None and is_substantial(side.value) for side, value in values)
+        return [(side, value) for side, value in values if value is not None], is_open
+
+    def _trial(self, *values: sp.Basic) -> Trial:
+        fixed = self.scope.fixed
+        conditions = [c for c in self.conditions if c.free_symbols <= fixed]
+        settings = settings_for(sp.Tuple(*values).free_symbols & fixed, conditions)
+        return Trial({name: column[:3] for name, column in settings.items()}, 3).covering(*values)
+
+    def _agree(self, left: sp.Expr, right: sp.Expr) -> bool:
+        """Equal, perhaps with 1 - U for U."""
+        trial = self._trial(left, right)
+        uniforms = [name for name in right.free_symbols if self.scope.is_uniform(name)][:3]
+        flips = (
+            dict(zip(uniforms, new, strict=True))
+            for new in product(*([u, 1 - u] for u in uniforms))
+        )
+        return any(trial.agrees(left, right.xreplace(flip)) for flip in flips)
+
+    def _accuse(self, before: Side, side: Side, true: sp.Expr, proof: Counterexample | Any) -> None:
+        def is_right(written: sp.Expr) -> bool:
+            value = self.scope.expand(written)
+            return self._trial(true, value).agrees(true, value)
+
+        names = true.free_symbols | side.value.free_symbols
+        mended = repair(side.value, is_right, names) or Repair(recognised(true))
+        self.findings.append(side.error(UNEQUAL, proof, before.value, mended))
