@@ -55,6 +55,10 @@ class Witness:
         default_factory=dict
     )  # shared by branches
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The cache's keys lead back here, which a pickle cannot rebuild."""
+        return {**self.__dict__, "tidied": {}}
+
     def branch(self) -> "Witness":
         """A copy for an attempt whose decisions may be dropped."""
         return Witness(self.point, list(self.facts), self.tidied)
