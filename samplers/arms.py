@@ -35,7 +35,6 @@ class Arms:
         mantissa = mantissa * np.exp2(sense * ((depth - whole) + (further - more)))
         return scaled.normalised(mantissa, exponent + sense * (whole + more), 1.5 * EPSILON)
 
-    def position(self, arm: np.ndarray, depth: Array | float) -> Array:
-        distance = self.length[arm] * np.exp2(np.where(self.outward[arm], depth, -depth) / 2)
-        distance = distance * np.exp2(np.where(self.outward[arm], depth, -depth) / 2)
-        return self.anchor[arm] + (self.residue[arm] + distance)
+    def position(self, arm: np.ndarray | int, depth: Array | float) -> Array:
+        half = np.exp2(np.where(self.outward[arm], depth, -depth) / 2)  # the whole could overflow
+        return self.anchor[arm] + (self.residue[arm] + self.length[arm] * half * half)

@@ -37,8 +37,8 @@ def rule(count: int) -> Rule:
         points,
         shares,
         series,
-        chebyshev.chebder(series, axis=1) @ chebyshev.chebvander(points, count - 2).T,
-        chebyshev.chebint(np.eye(count), lbnd=-1, axis=1),
+        np.asarray(chebyshev.chebval(points, chebyshev.chebder(series.T)), float),
+        np.asarray(chebyshev.chebint(np.eye(count), lbnd=-1, axis=1), float),
         powers,
     )
 

@@ -3,7 +3,7 @@
 Each round samples the panels at fault again: in halves, or at high precision.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -83,17 +83,23 @@ def _cost(start: Array, exact: bool) -> float:
     return NODES * float(np.sum(1 + exact * (start < 1024) * (start / 128) ** 2))
 
 
-@dataclass
 class _Surveyor:
-    integrand: Integrand
-    arms: Arms
-    tolerance: float
-    spent: list[float] = field(default_factory=lambda: [0.0, 0.0])
+    # Set by `_weigh`, with an entry for each panel.
+    scale: Array  # from its own unit to the common one
+    mass: Array
+    tails: Array
+    faded: Mask  # nothing that counts is left at its last known node
+    blind: Mask  # mass that counts may lie where its heights are unknown
+    matters: Mask
 
-    def run(self) -> Survey:
-        count = self.arms.anchor.size
+    def __init__(self, integrand: Integrand, arms: Arms, tolerance: float) -> None:
+        self.integrand, self.arms, self.tolerance = integrand, arms, tolerance
+        self.spent = [0.0, 0.0]
+        count = arms.anchor.size
         self.ended = np.zeros(count, bool)  # arms that can be followed no deeper
         self.panels = self._ladders(np.arange(count), _LADDER if count < 64 else _SHORT_LADDER)
+
+    def run(self) -> Survey:
         for _ in range(_ROUNDS):
             self._weigh()
             if not self._extend() and not self._refine():
@@ -115,7 +121,7 @@ class _Surveyor:
         start, width = np.tile(edges[:-1], arm.size), np.tile(np.diff(edges), arm.size)
         return self._sample(arm.repeat(edges.size - 1), start, width)
 
-    def _divergence(self, arm: np.ndarray, depth: float = np.inf) -> Diverges:
+    def _divergence(self, arm: int, depth: float = np.inf) -> Diverges:
         return Diverges(float(self.arms.position(arm, depth)), np.sign(self.arms.length[arm]))
 
     def _weigh(self) -> None:
@@ -165,7 +171,7 @@ class _Surveyor:
         """Follow open arms further out, or find that their mass is infinite."""
         p, last = self.panels, self.final
         opened = self._open_arms()
-        for arm in np.flatnonzero(opened & self.ended):
+        for arm in np.flatnonzero(opened & self.ended).tolist():
             if self._remainder(arm)[0] == np.inf:
                 raise self._divergence(arm)
         arms = np.flatnonzero(opened & ~self.ended & p.complete[last])
@@ -185,11 +191,8 @@ class _Surveyor:
         p = self.panels.take(np.arange(index - 2, index + 1).clip(0))
         if p.arm[0] != arm or not p.complete.all() or p.start[0] < 16:
             return 0.0, np.inf
-        fall, depth, octaves = (
-            p.first - p.last,
-            p.start[2] + p.width[2],
-            np.log1p(p.width / p.start),
-        )
+        fall, octaves = p.first - p.last, np.log1p(p.width / p.start)
+        depth = p.start[2] + p.width[2]
         laws = [(fall / p.width * depth, depth / p.width[2]), (fall / octaves - 1, 1 / octaves[2])]
         rates, spread = min(laws, key=lambda law: abs(law[0][2] - law[0][1]))
         rate, (before, change) = rates[2], np.diff(rates)
@@ -204,10 +207,11 @@ class _Surveyor:
         mass = np.exp(p.last[2]) * self.scale[index] * depth / rate
         return mass, mass * min(abs(change) / rate * np.log(depth), 1)
 
-    def _excess(self) -> Array:
-        """Each panel's error, as a multiple of what it is allowed."""
+    def _faults(self) -> tuple[Mask, Mask]:
+        """The panels with too large an error, and those whose rounding alone is too large."""
         p = self.panels
         fall = (np.log(self.mass.sum()) - np.log(self.mass)) / FALL_PER_TOLERANCE
+        # A series for the heights errs evenly, so it counts against the tail if that is smaller.
         own = np.where(p.logarithmic, 1.0, np.fmin(self.tails / self.mass, 1))
         slight = SLIGHT * self.tails / self.mass
         # Rounding errors are independent, so over many small panels they add up as squares.
@@ -215,21 +219,23 @@ class _Surveyor:
         noise = p.noise / np.fmax(NOISE * spread + fall * own, slight)
         share = MISFIT * np.where(p.misfit < p.noise, spread, own) + fall * p.logarithmic / 8
         excess = np.maximum(noise, p.misfit / np.fmax(share, slight))
-        self.noisy = (noise > self.tolerance) & (p.noise > (NOISE + fall) * self.tolerance)
+        noisy = (noise > self.tolerance) & (p.noise > (NOISE + fall) * self.tolerance)
         unresolved = self.blind | ~p.complete | (p.misfit > 0.01) | ~(self.mass > 0)
-        return np.where(self.matters, np.where(unresolved, np.inf, excess / self.tolerance), 0.0)
+        return self.matters & (unresolved | (excess > self.tolerance)), noisy
 
     def _refine(self) -> bool:
+        """Sample the faulty panels again, if there are any and the budget allows."""
         p = self.panels
-        faulty = self._excess() > 1
+        faulty, noisy = self._faults()
         wide = (p.width > p.start) & (p.start > 0)
+        # Where rounding explains the misfit, more precision helps and halving does not.
         doubt = np.maximum(p.noise, np.minimum(p.coarsest, 1e-6))
-        rounding = np.where(self.noisy, p.misfit < 1e3 * doubt, p.misfit < 2 * p.noise)
-        rounding &= self.noisy | p.logarithmic | (self.tails > self.mass)  # else halves fare better
+        rounding = np.where(noisy, p.misfit < 1e3 * doubt, p.misfit < 2 * p.noise)
+        rounding &= noisy | p.logarithmic | (self.tails > self.mass)  # else halves fare better
         redo = faulty & ~wide & ~p.exact & (self.blind | (rounding & p.complete))
-        stuck = faulty & p.exact & self.blind & (p.start >= 16)
+        stuck = faulty & p.exact & self.blind & (p.start >= 16)  # the arm ends before it
         halve = faulty & ~redo & ~stuck & (p.width > np.maximum(p.start, 1) * 2.0**-50)
-        halve &= ~(p.exact & (self.blind | (self.noisy & rounding)))
+        halve &= ~(p.exact & (self.blind | (noisy & rounding)))
         wanted = np.add(self.spent, [2 * _cost(p.start[halve], False), _cost(p.start[redo], True)])
         if not (halve | redo | stuck).any() or np.any(wanted > self.integrand.limits):
             return False
@@ -251,9 +257,9 @@ class _Surveyor:
     def _result(self) -> Survey:
         p, arms = self.panels, self.arms
         rough = np.where(self.blind, np.inf, (p.misfit + p.noise) * self.mass / self.tails)
-        errors = np.where(self._excess() > 1, rough, 0.0)
+        errors = np.where(self._faults()[0], rough, 0.0)
         remainders = np.zeros(self.final.size)
-        for arm in np.flatnonzero(self._open_arms()):
+        for arm in np.flatnonzero(self._open_arms()).tolist():
             index = self.final[arm]
             remainders[arm], error = self._remainder(arm)
             if remainders[arm] == np.inf:

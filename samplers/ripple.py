@@ -54,7 +54,7 @@ class Ripple:
         steepness = 1 + np.abs(logs[:, -1] - logs[:, 0])
         self.error = float(np.max(chebyshev.misfit(self._factors).sum(axis=1) * steepness))
         self.start = self._first_zero()
-        self.end = float(arms.position(np.array(0), np.inf))
+        self.end = float(arms.position(0, np.inf))
 
     def covers(self, x: Array) -> Mask:
         beyond = (
@@ -101,7 +101,7 @@ class Ripple:
         return self._sense * np.log2(ratio) - self._first
 
     def _first_zero(self) -> float:
-        x = self._wave.arms.position(np.array(0), self._first + np.linspace(0.01, 0.2, 400))
+        x = self._wave.arms.position(0, self._first + np.linspace(0.01, 0.2, 400))
 
         def sign(x: Array) -> Array:
             return np.sign(self.terms(x.ravel(), 0.0)[1]).reshape(x.shape)

@@ -196,6 +196,7 @@ def _cut(survey: Survey, tolerance: float) -> Cells:
     further, width = slices.start * panels.width[panel], slices.width * panels.width[panel]
     integral = product(rule.integral.T, series.T)
     mass = integral.sum(axis=0)
+    least = np.where(panels.logarithmic[panel], scale, levels.min(axis=1))
     return Cells(
         panel,
         arm,
@@ -204,7 +205,7 @@ def _cut(survey: Survey, tolerance: float) -> Cells:
         scaled.shifted(*arms.distance(arm, start, further + width * ~arms.outward[arm])[:2]),
         np.where(start < _BEYOND_FLOATS, width / 2, 0.0),
         scaled.shifted(np.maximum(mass, 0) * width / 2, panels.unit[panel] - survey.unit),
-        (panels.logarithmic & (panels.misfit + panels.noise < tolerance / 2))[panel],
+        (panels.misfit + panels.noise)[panel] * scale < tolerance / 2 * least,
         product(rule.powers.T, integral / mass).T,
     )
 

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy as sp
 
-from derive.arithmetic.floats import bounded, evaluate
 from derive.density import Values
 from derive.errors import Error
-from derive.numeric.family import Shifted, linear_roots
+from derive.numeric.family import FEW, Shifted, arrangements
 from derive.numeric.law import NumericLaw
 from derive.numeric.logarithm import log_density
 from derive.numeric.walk import ScaledWalk
@@ -17,15 +16,13 @@ from samplers.batch import Batch
 from samplers.collection import groups
 from samplers.law import Array, Mask
 from samplers.mesh import pick
-from samplers.scaled import EPSILON, Scaled
+from samplers.scaled import Scaled
 
 if TYPE_CHECKING:
     from derive.numeric.inversion import Inverter
 
 MAX_SINGLY = 20_000  # distinct sets of values that need a law each
-_FEW = 12  # sets of values, which are quicker one at a time
 _KEPT = 512  # laws
-_MAX_KNOTS = 12
 _SPOT_TOLERANCE = 1e-9
 
 
@@ -40,22 +37,23 @@ class ArrayLaw:
         self._laws: dict[int, NumericLaw] = {}
         self._batches: list[Batch] = []
         self._batch, self._place = np.full(size, -1, np.int16), np.zeros(size, np.intp)
-        self._log_kernel, self._log_mass, lower, upper, log_mass = np.zeros((5, size))
+        self._log_kernel = np.empty(size)  # the mass without the constant factor
+        self._facts = np.empty((3, size))  # the two ends and the mass
         self.error = 0.0
-        with np.errstate(all="ignore"):
-            if size > _FEW:
-                lower[:], upper[:], log_mass[:] = self._vectorise(size)
+        if size > FEW:
+            with np.errstate(all="ignore"):
+                self._vectorise()
         for count, member in enumerate(singly := np.flatnonzero(self._batch < 0)):
-            if count == _FEW and singly.size > MAX_SINGLY:
+            if count == FEW and singly.size > MAX_SINGLY:
                 raise Error(
                     "limit",
                     f"{singly.size} sets of values need a table each, and at most {MAX_SINGLY} "
                     "can have one. Give fewer at a time, or a larger tolerance.",
                 )
-            law = self._law(member)
-            lower[member], upper[member], log_mass[member] = law.lower, law.upper, law.log_mass
+            law = self._law(int(member))
+            self._facts[:, member] = law.lower, law.upper, law.log_mass
             self.error = max(self.error, law.error)
-        self.lower, self.upper, self.log_mass = (a[self._member] for a in (lower, upper, log_mass))
+        self.lower, self.upper, self.log_mass = self._facts.take(self._member, axis=1)
 
     def quantile(self, tail: Array, upper: Mask | bool) -> Array:
         return self._each(Batch.quantile, NumericLaw.quantile, tail, upper)
@@ -73,17 +71,14 @@ class ArrayLaw:
         return self._tail(x, True)
 
     def logpdf(self, x: Array) -> Array:
-        member, x = np.broadcast_arrays(self._member, x)
-        held = self._batch[member] >= 0
-        values = {name: pick(v, member[held]) for name, v in self._values.items()}
-        logs = np.full(x.shape, np.nan)
-        found = log_density(
-            abs(self._inverter.kernel), values | {self._inverter.density.variable: x[held]}
-        )
-        logs[held] = found - self._log_kernel[member[held]]
-        return self._completed(logs.ravel(), member.ravel(), NumericLaw.logpdf, x.ravel()).reshape(
-            x.shape
-        )
+        member, points = (array.ravel() for array in np.broadcast_arrays(self._member, x))
+        logs, held = np.full(points.size, np.nan), np.flatnonzero(self._batch[member] >= 0)
+        at = {name: pick(value, member[held]) for name, value in self._values.items()}
+        at[self._inverter.density.variable] = points[held]
+        size = sp.Abs(self._inverter.kernel, evaluate=False)
+        logs[held] = log_density(size, at) - self._log_kernel[member[held]]
+        self._complete(logs, member, NumericLaw.logpdf, points)
+        return logs.reshape(np.broadcast_shapes(self.shape, np.shape(x)))
 
     def _tail(self, x: Array, upper: bool) -> Array:
         at_end = (x <= self.lower) | (x >= self.upper)
@@ -112,15 +107,15 @@ class ArrayLaw:
                 here = label == index
                 here = slice(None) if here.all() else np.flatnonzero(here)
                 found[here] = together(batch, self._place[member[here]], *(a[here] for a in flat))
-        return self._completed(found, member, singly, *flat).reshape(shape)
+        self._complete(found, member, singly, *flat)
+        return found.reshape(shape)
 
-    def _completed(
+    def _complete(
         self, found: Array, member: np.ndarray, singly: Callable[..., Array], *flat: Array
-    ) -> Array:
+    ) -> None:
         missing = np.flatnonzero(np.isnan(found))
         for one, index in groups(member[missing]):
             found[missing[index]] = singly(self._law(one), *(a[missing[index]] for a in flat))
-        return found
 
     def _law(self, member: int) -> NumericLaw:
         law = self._laws.get(member) or self._inverter.single(self._set(member), self._tolerance)
@@ -131,64 +126,30 @@ class ArrayLaw:
     def _set(self, member: int) -> dict[sp.Symbol, float]:
         return {name: float(pick(v, [member])[0]) for name, v in self._values.items()}
 
-    def _vectorise(self, size: int) -> tuple[Array, Array, Array]:
-        """Put into batches the members that allow it. Returns their ends and masses."""
-        density, values = self._inverter.density, self._values
-        factor = sp.Mul(*self._inverter.factors(values))
-        found = ScaledWalk({s: Scaled.of(values[s]) for s in factor.free_symbols})(factor)
-        (lower, upper), doubts = zip(
-            *(bounded(end, values) for end in (density.lower, density.upper)), strict=True
-        )
-        usable = (lower < upper) & (found.error < 1e-6) & np.isfinite(found.logarithm())
-        for end, doubt in zip((lower, upper), doubts, strict=True):
-            usable = usable & (
-                doubt <= 64 * EPSILON * np.maximum(np.abs(end), np.fmin(upper - lower, 1))
-            )
-        for members, sign, knots in self._arrangements(size, usable, found.mantissa > 0):
+    def _vectorise(self) -> None:
+        """Put into batches the members that allow it, and note their ends and masses."""
+        inverter, values, size = self._inverter, self._values, self._batch.size
+        constant = sp.Mul(*inverter.factors(values))
+        factor = ScaledWalk({s: Scaled.of(values[s]) for s in constant.free_symbols})(constant)
+        log_factor = np.broadcast_to(factor.logarithm(), size)
+        signs = np.where(np.isfinite(log_factor) & (factor.error < 1e-6), factor.sure_sign(), 0)
+        for members, sign, knots in arrangements(
+            inverter.structure, inverter.density, values, signs
+        ):
             own = {name: pick(value, members) for name, value in values.items()}
-            family = Shifted(self._inverter.structure, sign * self._inverter.kernel, knots, own)
+            family = Shifted(inverter.structure, sign * inverter.kernel, knots, own)
             batch = Batch.of(family, members.size, self._tolerance)
-            if self._agrees(batch, members, own):
-                self._batch[members] = np.where(batch.held, len(self._batches), -1)
-                self._place[members] = np.arange(members.size)
-                precise = batch.error <= self._tolerance
-                self._log_kernel[members] = np.where(precise, batch.log_mass, np.nan)
-                self._log_mass[members] = batch.log_mass
-                self.error = max(self.error, np.max(batch.error, where=precise, initial=0) / 2)
-                self._batches.append(batch)
-        return lower, upper, self._log_mass + found.logarithm()
-
-    def _arrangements(
-        self, size: int, usable: Mask, positive: Mask
-    ) -> list[tuple[np.ndarray, int, list[sp.Expr]]]:
-        """The members that share a sign and an order of knots, with that sign and those knots."""
-        density = self._inverter.density
-        roots = list(dict.fromkeys(linear_roots(self._inverter.structure, self._inverter.kernel)))
-        if density.lower.is_infinite and density.upper.is_infinite:
-            roots = roots or [sp.S.Zero]
-        if len(roots) > _MAX_KNOTS:
-            return []
-        lower, upper, *places = (
-            evaluate(e, self._values) for e in (density.lower, density.upper, *roots)
-        )
-        inner: list[Array] = []
-        for place in places:
-            new = (lower < place) & (place < upper)
-            for earlier in inner:
-                new = new & (place != earlier)
-            inner.append(np.where(new, place, np.nan))
-        code = np.int64(1) + positive
-        for place in inner:  # each digit is a knot's rank, or 0 if it is left out
-            code = code * (_MAX_KNOTS + 1) + sum(other <= place for other in inner)
-        found = []
-        for label, members in groups(np.broadcast_to(np.where(usable, code, 0), size)):
-            if label and members.size > _FEW:
-                first = [np.broadcast_to(a, size)[members[0]] for a in (positive, *inner)]
-                knots = [roots[i] for i in np.argsort(first[1:]) if not np.isnan(first[1 + i])]
-                found.append(
-                    (members, 1 if first[0] else -1, [density.lower, *knots, density.upper])
-                )
-        return found
+            if not self._agrees(batch, members, own):
+                continue
+            precise = batch.error <= self._tolerance
+            self._batch[members] = np.where(batch.held, len(self._batches), -1)
+            self._place[members] = np.arange(members.size)
+            self._batches.append(batch)
+            self._log_kernel[members] = np.where(precise, batch.log_mass, np.nan)
+            facts = family.knots[0], family.knots[-1], batch.log_mass + log_factor[members]
+            for row, fact in zip(self._facts, facts, strict=True):
+                row[members] = fact
+            self.error = max(self.error, np.max(batch.error, where=precise, initial=0) / 2)
 
     def _agrees(self, batch: Batch, members: np.ndarray, own: Mapping[sp.Symbol, Array]) -> bool:
         """Hold the most extreme members against laws of their own, which read the formula fully.

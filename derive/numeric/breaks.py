@@ -4,6 +4,7 @@ They are the zeros and turning points of sums, the bounds of pieces, and the qua
 steps of periodic functions. Each part is searched around the break points of its own parts.
 """
 
+import math
 from collections.abc import Iterable
 from fractions import Fraction
 from itertools import combinations
@@ -127,7 +128,7 @@ class _Search:
             side = (root.nearest <= self.lower) - (root.nearest >= self.upper)
             return side * np.sign(root.slope.mantissa)
         if node.is_Mul:
-            return np.prod([self._sign(part) for part in node.args])
+            return math.prod(map(self._sign, node.args))
         if node.is_Pow:
             return (
                 self._sign(node.base)

@@ -190,6 +190,8 @@ class _Anchored(ScaledWalk):
 
     def apply(self, function: Function, node: Any) -> Scaled:
         """Whole periods are taken off exactly, so that the zeros and steps at anchors are sharp."""
+        if isinstance(node, sp.sinc) and self.points.distance is not ZERO:
+            return self(sp.sin(*node.args) / node.args[0])
         periodic = isinstance(node, TRIGONOMETRIC + STEPPED) and len(node.args) == 1
         if not periodic or self.points.distance is ZERO or not self.evaluator.root(node.args[0]):
             return super().apply(function, node)

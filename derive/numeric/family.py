@@ -8,17 +8,52 @@ import numpy as np
 import sympy as sp
 
 from derive.arithmetic.floats import bounded, evaluate
+from derive.density import Density
 from derive.numeric.structure import Structure
 from derive.numeric.walk import TRIGONOMETRIC, ScaledWalk
+from samplers.collection import groups
 from samplers.law import Array, Mask
 from samplers.mesh import pick
 from samplers.scaled import EPSILON, Scaled
 
+FEW = 12  # sets of values, which are quicker one at a time
+_MAX_KNOTS = 12
 _DISTANCE = sp.Dummy("t", real=True)
 _HIDING = 5  # the rise of an exponent between two nodes at which a peak may escape them
 
 
-def linear_roots(structure: Structure, node: Any) -> Iterator[sp.Expr]:
+def arrangements(
+    structure: Structure, density: Density, values: Mapping[sp.Symbol, Array], signs: Array
+) -> Iterator[tuple[np.ndarray, int, list[sp.Expr]]]:
+    """The sets of values that share a sign and an order of knots, with that sign and those knots.
+
+    Those with no sign, with an end that floats get wrong, or in a small group are left out.
+    """
+    roots = list(dict.fromkeys(_linear_roots(structure, density.formula)))
+    if density.lower.is_infinite and density.upper.is_infinite:
+        roots = roots or [sp.S.Zero]
+    if len(roots) > _MAX_KNOTS:
+        return
+    (lower, below), (upper, above) = bounded(density.lower, values), bounded(density.upper, values)
+    usable = (lower < upper) & (signs != 0)
+    for end, doubt in ((lower, below), (upper, above)):
+        usable &= doubt <= 64 * EPSILON * np.maximum(np.abs(end), np.fmin(upper - lower, 1))
+    places: list[Array] = []
+    for root in roots:
+        place = evaluate(root, values)
+        new = (lower < place) & (place < upper) & (sum(place == other for other in places) == 0)
+        places.append(np.broadcast_to(np.where(new, place, np.nan), signs.shape))
+    code: Any = 1 + (signs > 0)
+    for place in places:  # each digit is a knot's rank, or 0 if it is left out
+        code = code * (_MAX_KNOTS + 1) + sum(other <= place for other in places)
+    for label, members in groups(code * usable):
+        if label and members.size > FEW:
+            own = np.array([place[members[0]] for place in places])
+            knots = [roots[index] for index in np.argsort(own) if not np.isnan(own[index])]
+            yield members, int(signs[members[0]]), [density.lower, *knots, density.upper]
+
+
+def _linear_roots(structure: Structure, node: Any) -> Iterator[sp.Expr]:
     """The roots of the linear parts at which something sudden may happen."""
     if not structure.varies(node):
         return
@@ -26,12 +61,12 @@ def linear_roots(structure: Structure, node: Any) -> Iterator[sp.Expr]:
         yield from [-line[1] / line[0]] if line[0] != 0 else []
     elif node.is_Relational or isinstance(node, sp.Min | sp.Max):
         for pair in combinations(node.args, 2):
-            yield from linear_roots(structure, structure.difference(*pair))
+            yield from _linear_roots(structure, structure.difference(*pair))
     elif not (isinstance(node, (sp.exp, *TRIGONOMETRIC)) and structure.line(node.args[0])):
         if isinstance(node, sp.log):
-            yield from linear_roots(structure, structure.difference(node.args[0], sp.S.One))
+            yield from _linear_roots(structure, structure.difference(node.args[0], sp.S.One))
         for part in node.args:
-            yield from linear_roots(structure, part)
+            yield from _linear_roots(structure, part)
 
 
 class Shifted:

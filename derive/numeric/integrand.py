@@ -8,6 +8,7 @@ import mpmath
 import numpy as np
 import sympy as sp
 
+from derive.arithmetic.functions import FUNCTIONS
 from derive.arithmetic.precise import MAX_BITS, context
 from derive.numeric.evaluator import ANCHOR_DIGITS, WIDE, Evaluator, Points, split
 from derive.numeric.walk import from_precise
@@ -18,12 +19,14 @@ from samplers.scaled import UNKNOWN, ZERO, Scaled
 End = Fraction | float  # a float is infinite
 Arm = tuple[Fraction, Fraction, bool]  # its anchor, its length, and whether it runs outward
 
+_MEETING = Fraction(1009, 2063)  # of two arms: off the middle, where a formula may be 0 / 0
 _CLOSEST_BITS = 3 * ANCHOR_DIGITS - 40  # nearer than this, the anchor itself is not known well
 _FARTHEST_BITS = 1100  # of a distance; mpmath can take minutes over special functions beyond
 _CANCELLED = mpmath.ldexp(1, 200 - MAX_BITS)
 # Evaluations of one part of the formula that a law may cost: a few seconds of each.
 _QUICK_WORK = 40_000_000
 _EXACT_WORK = 300_000
+_SPECIAL_SIZE = 50  # what a special function counts for in mpmath
 
 
 class Invalid(ArithmeticError):
@@ -45,6 +48,10 @@ class Integrand:
         self._stepped = kernel.has(sp.Piecewise, sp.floor, sp.ceiling)
         size = evaluator.structure.size(kernel)
         quick = _QUICK_WORK // min(max(size, 16), 10 * WIDE) + 1000 * len(self._arms)
+        special = [f for f in kernel.atoms(sp.Function) if evaluator.structure.varies(f)]
+        size += _SPECIAL_SIZE * sum(
+            type(f) in FUNCTIONS and FUNCTIONS[type(f)].ulps > 4 for f in special
+        )
         self.limits = effort * quick, effort * _EXACT_WORK / max(size, 10)
 
     def __call__(self, arm: np.ndarray, depth: Array, further: Array, exact: bool) -> Scaled:
@@ -122,8 +129,8 @@ def as_arms(arms: list[Arm]) -> Arms:
 def _two_arms(left: End, right: End) -> list[Arm]:
     """Zero is a break point, so one end at least is finite."""
     if isinstance(left, Fraction) and isinstance(right, Fraction):
-        half = (right - left) / 2
-        return [(left, half, False), (right, -half, False)]
+        part = (right - left) * _MEETING
+        return [(left, part, False), (right, left + part - right, False)]
     anchor, side = (left, 1) if isinstance(left, Fraction) else (Fraction(right), -1)
-    length = side * Fraction(abs(float(anchor)) or 1)
+    length = side * Fraction(abs(float(anchor)) or 1) / (2 * _MEETING)
     return [(anchor, length, False), (anchor, length, True)][::side]

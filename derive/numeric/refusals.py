@@ -109,7 +109,7 @@ def _shortfall(fault: Inaccurate, tolerance: float, name: str, given: str) -> st
 
 def _trimmed(problem: Problem, at: Any) -> Problem | None:
     """The problem without a sliver at one end, if it is invalid only because that was rounded."""
-    for side, end, inward in (("lower", problem.lower, 1), ("upper", problem.upper, -1)):
+    for end, inward in ((problem.lower, 1), (problem.upper, -1)):
         bad = as_fraction(at)
         if isinstance(end, float) or bad is None or abs(bad - end) > _ROUNDED * abs(end):
             continue
@@ -120,7 +120,7 @@ def _trimmed(problem: Problem, at: Any) -> Problem | None:
             while abs(good - bad) * 10**ANCHOR_DIGITS > abs(end):
                 middle = (good + bad) / 2
                 good, bad = (middle, bad) if problem.is_valid_at(as_mpf(middle)) else (good, middle)
-        return replace(problem, **{side: good})
+        return replace(problem, lower=good) if inward > 0 else replace(problem, upper=good)
     return None
 
 
@@ -185,6 +185,6 @@ def _number(value: End) -> str:
         return f"{float(value):.6g}"
     for unit in (sp.S.One, sp.pi):
         ratio = Fraction(float(value) / float(unit)).limit_denominator(100)
-        if abs(value) < 1e6 and math.isclose(ratio * float(unit), value, rel_tol=1e-15):
+        if abs(float(value)) < 1e6 and math.isclose(ratio * float(unit), value, rel_tol=1e-15):
             return str(sp.Rational(ratio) * unit)
     return repr(float(value))

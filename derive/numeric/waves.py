@@ -6,7 +6,6 @@ in the angles, and its Fourier coefficients in them vary slowly with x.
 
 import math
 from fractions import Fraction
-from functools import reduce
 from typing import Any
 
 import mpmath
@@ -25,10 +24,12 @@ from samplers.ripple import Ripple
 from samplers.scaled import EPSILON, Scaled
 
 # Radians that a phase gains in one unit of depth.
-_SLOWEST = 350  # where the harmonics take over from quadrature
+_SLOWEST = 80  # where the harmonics take over from quadrature
 _FOLLOWED = 3000  # quadrature alone will do if the density has died out by then
 _UNFELT = 1e15  # the whole ripple is rounding in x
 
+_SEEN = 1e-9  # a mismatch that the rounding of the phases cannot explain
+_MAX_MULTIPLE = 24
 _MAX_ANGLES = 4096
 _HANKEL_TERMS = 10
 _BESSEL = (sp.besselj, sp.bessely)
@@ -44,7 +45,7 @@ def ripples(
     finite = isinstance(lower, Fraction) and isinstance(upper, Fraction)
     if not arguments or (finite and all(map(structure.line, arguments))):
         return []
-    unwound, phases = _unwind(kernel, structure)
+    unwound, phases = _unwind(kernel, evaluator)
     if not phases or 8 ** len(phases) > _MAX_ANGLES:
         return []
     slow = unwound.xreplace(dict.fromkeys(phases, sp.Rational(5, 7)))
@@ -62,28 +63,36 @@ def _argument(node: Any) -> sp.Expr:
     return node.args[0] / node.args[1] if isinstance(node, sp.Mod) else node.args[-1]
 
 
-def _unwind(kernel: sp.Expr, structure: Structure) -> tuple[sp.Expr, dict[sp.Symbol, sp.Expr]]:
+def _unwind(kernel: sp.Expr, evaluator: Evaluator) -> tuple[sp.Expr, dict[sp.Symbol, sp.Expr]]:
     """The formula with angles in place of its phases, and the phase that each angle stands for."""
+    structure = evaluator.structure
+    values = {name: sp.Rational(value) for name, value in evaluator.values.items()}
 
     def moving(*kinds: type) -> Any:
         return lambda node: isinstance(node, kinds) and structure.varies(_argument(node))
 
     kernel = kernel.replace(moving(*_BESSEL), _hankel)
     kernel = kernel.replace(moving(sp.sinc), lambda node: sp.sin(*node.args) / node.args[0])
-    parts = {}
+    parts = []
     for node in sorted(kernel.find(moving(*TRIGONOMETRIC, *STEPPED)), key=sp.default_sort_key):
-        turn = _argument(node) * (2 * sp.pi if isinstance(node, STEPPED) else 1)
+        turn = _argument(node).xreplace(values) * (2 * sp.pi if isinstance(node, STEPPED) else 1)
         offset, phase = sp.expand_mul(turn).as_independent(structure.variable, as_Add=True)
-        parts[node] = offset, *phase.as_content_primitive()
-    phases: dict[sp.Expr, sp.Symbol] = {}
-    replacements = {}
-    for node, (offset, multiple, core) in parts.items():
-        multiples = [other for _, other, same in parts.values() if same == core]
-        base = reduce(sp.gcd, multiples)
-        base = base if max(multiples) <= 16 * base else multiple
-        angle = phases.setdefault(base * core, sp.Dummy(real=True)) * multiple / base + offset
-        replacements[node] = _at_angle(node, angle)
-    return kernel.xreplace(replacements), {angle: phase for phase, angle in phases.items()}
+        parts.append((node, offset, *phase.as_content_primitive()))
+    phases, replacements = {}, {}
+    while parts:
+        # Phases that are small multiples of one phase share its angle. The fastest has first pick.
+        parts.sort(key=lambda part: -part[2])
+        _, _, fastest, core = parts[0]
+        angle, base = sp.Dummy(real=True), fastest
+        for _, _, multiple, same in parts:
+            if same == core and fastest <= _MAX_MULTIPLE * sp.gcd(base, multiple):
+                base = sp.gcd(base, multiple)
+        phases[angle] = base * core
+        for node, offset, multiple, same in parts:
+            if same == core and (multiple / base).is_Integer:
+                replacements[node] = _at_angle(node, angle * multiple / base + offset)
+        parts = [part for part in parts if part[0] not in replacements]
+    return kernel.xreplace(replacements), phases
 
 
 def _at_angle(node: Any, angle: sp.Expr) -> sp.Expr:
@@ -149,12 +158,14 @@ class Wave:
             raise Inaccurate(np.inf, float(self.limit))
         ripple = Ripple(self, used)
         self.error = max(self.error, ripple.error)
+        if self.error < _SEEN:
+            self.error = max(self.error, self._mismatch(ripple, used[0] + 0.3, fastest[first]))
         return ripple
 
     def mean(self, points: Points) -> Scaled:
         """The formula, averaged over its oscillation."""
         values, bounds, unit = self._on_grid(points)
-        self._refuse_negative(points, (values < -bounds).any(axis=1))
+        self._refuse_negative(points, (values + bounds).min(axis=1) < 0)
         mean = Scaled.of(values @ self._weights, bounds @ np.abs(self._weights))
         return mean._replace(exponent=mean.exponent + unit)
 
@@ -164,15 +175,29 @@ class Wave:
         mean = values @ self._weights
         logs = np.log(mean * scaled.LN2) + points.distance.logarithm(-unit)
         waves = np.exp(-1j * self._angles @ self._orders.T) * 2 / len(self._angles)
-        amplitudes, phases = (
-            values @ waves / mean[:, None],
-            self._phases_at(points) @ self._orders.T,
-        )
+        amplitudes = values @ waves / mean[:, None]
+        phases = self._phases_at(points) @ self._orders.T
         shape = (*depth.shape, len(self._orders))
         return logs.reshape(depth.shape), amplitudes.reshape(shape), phases.reshape(shape)
 
     def phases(self, x: Array) -> Array:
         return self._phases_at(Points(x)) @ self._orders.T
+
+    def _mismatch(self, ripple: Ripple, depth: float, rate: float) -> float:
+        """Hold the harmonics against the formula over a few periods, and at its break points."""
+        left, right = sorted(self.arms.position(0, depth + np.array([0, 14 / rate])))
+        if not left < right:
+            return np.inf
+        breaks = break_points(self._evaluator, self._kernel, Fraction(left), Fraction(right))
+        x = np.append(np.linspace(left, right, 9), np.array(breaks, float))
+        found = self._evaluator(self._kernel, Points(x))
+        sure = (found.error < _SEEN / 8) & (found.sure_sign() >= 0)
+        x, logs = x[sure], found.logarithm()[sure]
+        logs += np.log(scaled.LN2 * np.abs(x - self.arms.anchor - self.arms.residue))
+        top = np.nanmax(logs, initial=-1e300)
+        mean, _, swing = ripple.terms(x, top)
+        mismatch = np.nanmax(np.abs(np.exp(logs - top) - mean * swing), initial=0)
+        return float(mismatch) if mismatch > _SEEN else 0.0
 
     def _bessel_margin(self) -> float:
         """Hankel's expansion needs an argument well above the square of the order."""
@@ -203,7 +228,7 @@ class Wave:
         frequency = self._orders @ rates
         still = np.abs(frequency) <= 64 * EPSILON * np.abs(self._orders) @ np.abs(rates)
         self._weights = np.cos(self._angles @ self._orders[still].T).sum(axis=1) / len(sizes)
-        self._orders = self._orders[(sizes > tolerance / 1000) & ~still & (frequency > 0)]
+        self._orders = self._orders[(sizes > tolerance / 200) & ~still & (frequency > 0)]
 
     def _points(self, depth: Array) -> Points:
         arm = np.zeros(depth.size, int)

@@ -1,0 +1,15 @@
+"""Numeric inversion on its own, without a derivation around it."""
+
+import numpy as np
+
+from derive.density import Density
+from derive.formula import read_formula
+from derive.notation import symbol
+from derive.numeric import numeric_law
+
+
+def invert(formula, support, tolerance=1e-12, /, **values):
+    read = read_formula(formula, variable="x", support=tuple(support))
+    density = Density(read.expression, read.variable, read.lower, read.upper)
+    given = {symbol(name): np.asarray(value, float) for name, value in values.items()}
+    return numeric_law(density, given, tolerance)
