@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import sympy as sp
 
-from derive import render
 from derive.density import Values
 from derive.steps import Step
 from derive.values import Parameterised, read_values
@@ -74,26 +75,31 @@ class Derivation:
 
     def text(self, width: int | None = None) -> str:
         """The steps in two-dimensional maths, no wider than `width` or the terminal."""
-        return render.text(self, width)
+        return _render().text(self, width)
 
     def markdown(self) -> str:
-        return render.markdown(self)
+        return _render().markdown(self)
 
     def latex(self) -> str:
-        return render.latex(self)
+        return _render().latex(self)
 
     def html(self, values: Mapping[Any, Any] | None = None) -> str:
         """One self-contained page. It has the figures when the values are known."""
-        return render.html(self, values)
+        return _render().html(self, values)
 
     def json(self) -> str:
-        return render.json(self)
+        return _render().json(self)
 
     def _repr_html_(self) -> str:
-        return render.fragment(self)
+        return _render().fragment(self)
 
     def __str__(self) -> str:
         return self.text()
 
     def __repr__(self) -> str:
         return f"<Derivation by {self.method!r} in {len(self.steps)} steps>"
+
+
+def _render() -> ModuleType:
+    """Loaded on first use: a script that only draws never prints a step."""
+    return import_module("derive.render")

@@ -6,7 +6,7 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-import scipy.special as sc
+import scipy
 import sympy as sp
 from sympy.codegen.cfunctions import Cbrt, expm1, hypot, log1p
 
@@ -39,6 +39,11 @@ class Function:
         return np.abs(self.floats(*moved) - value) / step
 
 
+def _special(name: str) -> Callable[..., Any]:
+    """SciPy loads `special` on first use, so an elementary formula never waits for it."""
+    return lambda *arguments: getattr(scipy.special, name)(*arguments)
+
+
 def _reciprocal(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return lambda x: 1 / function(x)
 
@@ -49,20 +54,28 @@ def _of_reciprocal(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 def _lambert(x: Any, branch: Any = 0) -> Any:
     # SciPy gives NaN at the branch point, and rounding can carry an argument just past it.
-    w = sc.lambertw(x, int(branch), tol=1e-14)
+    w = scipy.special.lambertw(x, int(branch), tol=1e-14)
     return np.where(np.abs(np.e * x + 1) < 4e-16, -1.0, np.where(w.imag == 0, w.real, np.nan))
 
 
 def _gamma_pdf(a: Any, x: Any) -> Any:
-    return np.exp(sc.xlogy(a - 1, x) - x - sc.gammaln(a))
+    return np.exp(scipy.special.xlogy(a - 1, x) - x - scipy.special.gammaln(a))
 
 
 def _beta_pdf(a: Any, b: Any, x: Any) -> Any:
-    return np.exp(sc.xlogy(a - 1, x) + sc.xlog1py(b - 1, -x) - sc.betaln(a, b))
+    return np.exp(
+        scipy.special.xlogy(a - 1, x)
+        + scipy.special.xlog1py(b - 1, -x)
+        - scipy.special.betaln(a, b)
+    )
 
 
 def _hypergeometric(tops: Any, bottoms: Any, z: Any) -> Any:
-    known = {(0, 1): sc.hyp0f1, (1, 1): sc.hyp1f1, (2, 1): sc.hyp2f1}
+    known = {
+        (0, 1): scipy.special.hyp0f1,
+        (1, 1): scipy.special.hyp1f1,
+        (2, 1): scipy.special.hyp2f1,
+    }
     function = known.get((len(tops), len(bottoms)))
     return function(*tops, *bottoms, z) if function else z * np.nan
 
@@ -123,96 +136,117 @@ FUNCTIONS: dict[type, Function] = {
     sp.acoth: F(_of_reciprocal(np.arctanh), "acoth"),
     sp.asech: F(_of_reciprocal(np.arccosh), "asech"),
     sp.acsch: F(_of_reciprocal(np.arcsinh), "acsch"),
-    sp.erf: F(sc.erf, "erf", lambda y, x: _GAUSS * np.exp(-x * x), 2),
-    sp.erfc: F(sc.erfc, "erfc", lambda y, x: _GAUSS * np.exp(-x * x), 8),
-    sp.erfi: F(sc.erfi, "erfi", lambda y, x: _GAUSS * np.exp(x * x), 64),
+    sp.erf: F(_special("erf"), "erf", lambda y, x: _GAUSS * np.exp(-x * x), 2),
+    sp.erfc: F(_special("erfc"), "erfc", lambda y, x: _GAUSS * np.exp(-x * x), 8),
+    sp.erfi: F(_special("erfi"), "erfi", lambda y, x: _GAUSS * np.exp(x * x), 64),
     sp.erfinv: F(
-        sc.erfinv, lambda mp, p: erf_inverse(mp, p, 1 - p), lambda y, p: np.exp(y * y) / _GAUSS, 4
+        _special("erfinv"),
+        lambda mp, p: erf_inverse(mp, p, 1 - p),
+        lambda y, p: np.exp(y * y) / _GAUSS,
+        4,
     ),
     sp.erfcinv: F(
-        sc.erfcinv, lambda mp, q: erf_inverse(mp, 1 - q, q), lambda y, q: np.exp(y * y) / _GAUSS, 4
+        _special("erfcinv"),
+        lambda mp, q: erf_inverse(mp, 1 - q, q),
+        lambda y, q: np.exp(y * y) / _GAUSS,
+        4,
     ),
-    sp.gamma: F(sc.gamma, "gamma", lambda y, x: y * sc.psi(x), 8),
-    sp.loggamma: F(sc.gammaln, "loggamma", lambda y, x: sc.psi(x), 4),
-    sp.factorial: F(lambda x: sc.gamma(x + 1), "factorial", lambda y, x: y * sc.psi(x + 1), 16),
-    sp.binomial: F(sc.binom, "binomial", ulps=256),
-    sp.RisingFactorial: F(sc.poch, "rf", ulps=256),
-    sp.beta: F(sc.beta, "beta", ulps=64),
+    sp.gamma: F(_special("gamma"), "gamma", lambda y, x: y * scipy.special.psi(x), 8),
+    sp.loggamma: F(_special("gammaln"), "loggamma", lambda y, x: scipy.special.psi(x), 4),
+    sp.factorial: F(
+        lambda x: scipy.special.gamma(x + 1),
+        "factorial",
+        lambda y, x: y * scipy.special.psi(x + 1),
+        16,
+    ),
+    sp.binomial: F(_special("binom"), "binomial", ulps=256),
+    sp.RisingFactorial: F(_special("poch"), "rf", ulps=256),
+    sp.beta: F(_special("beta"), "beta", ulps=64),
     sp.catalan: F(  # SymPy writes B(x, x + 1) with it
-        lambda x: sc.binom(2 * x, x) / (x + 1),
+        lambda x: scipy.special.binom(2 * x, x) / (x + 1),
         lambda mp, x: mp.binomial(2 * x, x) / (x + 1),
         ulps=256,
     ),
-    sp.polygamma: F(lambda n, x: sc.polygamma(n, x), "psi", ulps=16),
+    sp.polygamma: F(lambda n, x: scipy.special.polygamma(n, x), "psi", ulps=16),
     sp.lowergamma: F(
-        lambda a, x: sc.gammainc(a, x) * sc.gamma(a), lambda mp, a, x: mp.gammainc(a, 0, x), ulps=64
+        lambda a, x: scipy.special.gammainc(a, x) * scipy.special.gamma(a),
+        lambda mp, a, x: mp.gammainc(a, 0, x),
+        ulps=64,
     ),
-    sp.uppergamma: F(lambda a, x: sc.gammaincc(a, x) * sc.gamma(a), "gammainc", ulps=64),
+    sp.uppergamma: F(
+        lambda a, x: scipy.special.gammaincc(a, x) * scipy.special.gamma(a), "gammainc", ulps=64
+    ),
     special.gammainc: F(
-        sc.gammainc,
+        _special("gammainc"),
         lambda mp, a, x: mp.gammainc(a, 0, x, regularized=True),
         lambda y, a, x: _gamma_pdf(a, x),
         32,
     ),
     special.gammaincc: F(
-        sc.gammaincc,
+        _special("gammaincc"),
         lambda mp, a, x: mp.gammainc(a, x, mp.inf, regularized=True),
         lambda y, a, x: _gamma_pdf(a, x),
         32,
     ),
     special.gammaincinv: F(
-        sc.gammaincinv,
+        _special("gammaincinv"),
         lambda mp, a, p: gamma_inverse(mp, a, p, 1 - p),
         lambda x, a, p: 1 / _gamma_pdf(a, x),
         8,
     ),
     special.gammainccinv: F(
-        sc.gammainccinv,
+        _special("gammainccinv"),
         lambda mp, a, q: gamma_inverse(mp, a, 1 - q, q),
         lambda x, a, q: 1 / _gamma_pdf(a, x),
         8,
     ),
     special.betainc: F(
-        sc.betainc,
+        _special("betainc"),
         lambda mp, a, b, x: mp.betainc(a, b, 0, x, regularized=True),
         lambda y, a, b, x: _beta_pdf(a, b, x),
         32,
     ),
     special.betaincc: F(
-        sc.betaincc,
+        _special("betaincc"),
         lambda mp, a, b, x: mp.betainc(b, a, 0, 1 - x, regularized=True),
         lambda y, a, b, x: _beta_pdf(a, b, x),
         32,
     ),
     special.betaincinv: F(
-        sc.betaincinv,
+        _special("betaincinv"),
         lambda mp, a, b, p: beta_inverse(mp, a, b, p, 1 - p),
         lambda x, a, b, p: 1 / _beta_pdf(a, b, x),
         8,
     ),
     special.betainccinv: F(
-        sc.betainccinv,
+        _special("betainccinv"),
         lambda mp, a, b, q: beta_inverse(mp, a, b, 1 - q, q),
         lambda x, a, b, q: 1 / _beta_pdf(a, b, x),
         8,
     ),
     sp.LambertW: F(_lambert, lambda mp, x, branch=0: mp.lambertw(x, int(branch)), ulps=4),
     special.wrightomega: F(
-        sc.wrightomega, lambda mp, z: mp.lambertw(mp.exp(z)), lambda y, z: y / (1 + y), 4
+        _special("wrightomega"), lambda mp, z: mp.lambertw(mp.exp(z)), lambda y, z: y / (1 + y), 4
     ),
-    sp.besselj: F(sc.jv, "besselj", ulps=64),
-    sp.bessely: F(sc.yv, "bessely", ulps=64),
-    sp.besseli: F(sc.iv, "besseli", ulps=64),
-    sp.besselk: F(sc.kv, "besselk", ulps=64),
-    sp.airyai: F(lambda x: sc.airy(x)[0], "airyai", ulps=64),
-    sp.airybi: F(lambda x: sc.airy(x)[2], "airybi", ulps=64),
-    sp.Ei: F(sc.expi, "ei", lambda y, x: np.exp(x) / x, 16),
-    sp.expint: F(lambda n, x: np.where(n % 1 == 0, sc.expn(n // 1, x), np.nan), "expint", ulps=16),
-    sp.Si: F(lambda x: sc.sici(x)[0], "si", lambda y, x: np.sin(x) / x, 8),
-    sp.Ci: F(lambda x: sc.sici(x)[1], "ci", lambda y, x: np.cos(x) / x, 64),
-    sp.elliptic_k: F(sc.ellipk, "ellipk", ulps=8),
-    sp.elliptic_e: F(lambda *x: sc.ellipeinc(*x) if x[1:] else sc.ellipe(*x), "ellipe", ulps=8),
-    sp.zeta: F(sc.zeta, "zeta", ulps=16),
+    sp.besselj: F(_special("jv"), "besselj", ulps=64),
+    sp.bessely: F(_special("yv"), "bessely", ulps=64),
+    sp.besseli: F(_special("iv"), "besseli", ulps=64),
+    sp.besselk: F(_special("kv"), "besselk", ulps=64),
+    sp.airyai: F(lambda x: scipy.special.airy(x)[0], "airyai", ulps=64),
+    sp.airybi: F(lambda x: scipy.special.airy(x)[2], "airybi", ulps=64),
+    sp.Ei: F(_special("expi"), "ei", lambda y, x: np.exp(x) / x, 16),
+    sp.expint: F(
+        lambda n, x: np.where(n % 1 == 0, scipy.special.expn(n // 1, x), np.nan), "expint", ulps=16
+    ),
+    sp.Si: F(lambda x: scipy.special.sici(x)[0], "si", lambda y, x: np.sin(x) / x, 8),
+    sp.Ci: F(lambda x: scipy.special.sici(x)[1], "ci", lambda y, x: np.cos(x) / x, 64),
+    sp.elliptic_k: F(_special("ellipk"), "ellipk", ulps=8),
+    sp.elliptic_e: F(
+        lambda *x: scipy.special.ellipeinc(*x) if x[1:] else scipy.special.ellipe(*x),
+        "ellipe",
+        ulps=8,
+    ),
+    sp.zeta: F(_special("zeta"), "zeta", ulps=16),
     sp.polylog: F(_unknown, "polylog"),
     sp.hyper: F(_hypergeometric, "hyper", ulps=1024),
 }

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import scipy.special as sc
+import scipy
 
 _MAX_ITERATIONS = 200
 
@@ -30,7 +30,11 @@ def gamma_inverse(mp: Any, a: Any, p: Any, q: Any) -> Any:
     if not p or not q:
         return mp.inf if p else mp.zero
     lower = p <= q
-    start = sc.gammaincinv(float(a), float(p)) if lower else sc.gammainccinv(float(a), float(q))
+    start = (
+        scipy.special.gammaincinv(float(a), float(p))
+        if lower
+        else scipy.special.gammainccinv(float(a), float(q))
+    )
     if 0 < start < math.inf:
         y = mp.log(float(start))
     else:
@@ -48,8 +52,12 @@ def gamma_inverse(mp: Any, a: Any, p: Any, q: Any) -> Any:
 
 def _beta_logit(mp: Any, a: Any, b: Any, p: Any) -> Any:
     area = mp.beta(a, b)
-    start = sc.betaincinv(float(a), float(b), float(p))
-    y = mp.mpf(float(sc.logit(start))) if 1e-300 < start < 1 else mp.log(p * a * area) / a
+    start = scipy.special.betaincinv(float(a), float(b), float(p))
+    y = (
+        mp.mpf(float(scipy.special.logit(start)))
+        if 1e-300 < start < 1
+        else mp.log(p * a * area) / a
+    )
 
     def tail_and_slope(y: Any) -> tuple[Any, Any]:
         x, rest = 1 / (1 + mp.exp(-y)), 1 / (1 + mp.exp(y))

@@ -7,6 +7,7 @@ import sympy as sp
 from derive.density import Density
 from derive.discrete.antidifference import Antidifference
 from derive.explain.names import Names, equation, listed
+from derive.explain.numeric import at_values
 from derive.notation import Chain
 from derive.region import Point
 from derive.steps import Step, Verified, Words
@@ -54,7 +55,9 @@ def is_mass(conditions: Sequence[sp.Basic], at: Point | None = None) -> Step:
     if conditions:
         reason = Words(reason, ", provided that ", listed(conditions))
     if at:
-        reason = Words(reason, ". This was tried", _at(at), ", and a sampler checks its own values")
+        reason = Words(
+            reason, ". This was tried", at_values(at), ", and a sampler checks its own values"
+        )
     return Step("Check that it is a mass function", Words(reason, "."), (), "checked numerically")
 
 
@@ -85,7 +88,9 @@ def total_sum(mass: Density, names: Names, total: sp.Expr | None) -> sp.Expr:
 
 
 def about(log_total: float, at: Point) -> Words:
-    return Words(" By summing, it is ", sp.exp(sp.Float(log_total, 20)).evalf(10), _at(at), ".")
+    return Words(
+        " By summing, it is ", sp.exp(sp.Float(log_total, 20)).evalf(10), at_values(at), "."
+    )
 
 
 def partial_sums(mass: Density, cdf: sp.Expr, names: Names) -> Step:
@@ -136,7 +141,7 @@ def fall_back(why: str, law: Series | None, at: Point) -> Step:
         if law.stretches:
             rest = "The rest are summed by the Euler-Maclaurin formula."
         reason = Words(
-            *(reason, f" The table lists {law.outcomes.size:,} terms", _at(at), f". {rest}"),
+            *(reason, f" The table lists {law.outcomes.size:,} terms", at_values(at), f". {rest}"),
             f" The error measured against high precision is {law.error:.0e}.",
         )
     return Step("Sum the terms numerically", reason, (), "checked numerically" if law else "given")
@@ -161,8 +166,3 @@ def unlisted_intervals(mass: Density, names: Names) -> Step:
 
 def _head(names: Names, total: sp.Expr | None) -> sp.Expr:
     return (names.f if total == 1 else names.g)(names.x)
-
-
-def _at(point: Point) -> Words:
-    shown = [equation(name, sp.Float(value, 4)) for name, value in point.items()]
-    return Words(" at ", listed(shown)) if shown else Words()

@@ -12,7 +12,7 @@ from derive.region import Point
 from derive.steps import Step, Words
 
 
-def _at(point: Point) -> Words:
+def at_values(point: Point) -> Words:
     shown = [equation(name, sp.Float(value, 4)) for name, value in point.items()]
     return Words(" at ", listed(shown)) if shown else Words()
 
@@ -34,7 +34,7 @@ def mass_by_quadrature(
     else:
         reason = Words(
             "The formula is real and nowhere negative on this range",
-            _at(point),
+            at_values(point),
             ", and its integral is finite.",
             again,
         )
@@ -42,7 +42,7 @@ def mass_by_quadrature(
     x = density.variable
     total = sp.Integral((names.f if normalised else names.g)(x), (x, density.lower, density.upper))
     if normalised:
-        reason = Words("By quadrature the mass is 1", _at(point), ", as it must be.")
+        reason = Words("By quadrature the mass is 1", at_values(point), ", as it must be.")
         yield Step(
             "Check the total mass", reason, (equation(total, sp.S.One),), "checked numerically"
         )
@@ -55,7 +55,7 @@ def mass_by_quadrature(
         reason = Words(
             "By quadrature the mass is ",
             mass,
-            _at(point),
+            at_values(point),
             ", so the formula is multiplied by the constant ",
             constant,
             ".",
@@ -90,7 +90,12 @@ def numeric_sampler(law: NumericLaw | None, point: Point, has_cdf: bool, names: 
     )
     if law is not None:
         reason = Words(
-            *(reason, f" With {law.panels} panels", _at(point), ", the error measured against an"),
+            *(
+                reason,
+                f" With {law.panels} panels",
+                at_values(point),
+                ", the error measured against an",
+            ),
             f" independent quadrature is {law.error:.0e}.",
             " The closed CDF agrees." if has_cdf else "",
         )

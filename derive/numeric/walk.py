@@ -5,7 +5,7 @@ from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
-import scipy.special as sc
+import scipy
 import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
 
@@ -43,10 +43,10 @@ _EXPONENTIAL: dict[type, Callable[..., tuple[Any, Any]]] = {
     sp.cosh: lambda y: (0.5, abs(y)),
     sp.sech: lambda y: (2.0, -abs(y)),
     sp.csch: lambda y: (np.where(abs(y) > 1, np.sign(y) * 2, np.nan), -abs(y)),
-    sp.erfc: lambda y: (sc.erfcx(y), -y * y),
-    sp.erfi: lambda y: (sc.dawsn(y) * 2 / np.sqrt(np.pi), y * y),
-    sp.gamma: lambda y: (sc.gammasgn(y), sc.gammaln(y)),
-    sp.factorial: lambda y: (sc.gammasgn(y + 1), sc.gammaln(y + 1)),
+    sp.erfc: lambda y: (scipy.special.erfcx(y), -y * y),
+    sp.erfi: lambda y: (scipy.special.dawsn(y) * 2 / np.sqrt(np.pi), y * y),
+    sp.gamma: lambda y: (scipy.special.gammasgn(y), scipy.special.gammaln(y)),
+    sp.factorial: lambda y: (scipy.special.gammasgn(y + 1), scipy.special.gammaln(y + 1)),
 }
 
 
@@ -253,7 +253,7 @@ def _modified_bessel(function: Function, node: sp.Expr, order: Scaled, argument:
     """I or K, as SciPy's exponentially scaled form times the exponential."""
     (n, doubt), y = order.floats(), argument.floats()[0]
     grows, size = isinstance(node, sp.besseli), abs(y)
-    factor = (sc.ive if grows else sc.kve)(n, y)
+    factor = (scipy.special.ive if grows else scipy.special.kve)(n, y)
     # SciPy gives up at large arguments, where two terms of the expansion are enough.
     far = (1 + (-1) ** grows * (4 * n * n - 1) / (8 * y)) * np.sqrt(
         np.pi ** (-1) ** grows / (2 * y)
