@@ -1,35 +1,32 @@
 """The derivation that starts from a density: a closed form if there is one, else numbers."""
 
-import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import sympy as sp
 
-from derive.arithmetic.precise import precise
 from derive.density import Density
 from derive.derivation import Derivation
-from derive.errors import Error
 from derive.explain import inverse, numeric
 from derive.explain.box_muller import box_muller
 from derive.explain.names import Names
 from derive.formula import read_formula
-from derive.numeric.inversion import Inverter
-from derive.numeric.law import NumericLaw
 from derive.options import Options, attempt, refuse_if_forced
 from derive.recipe import DensityRecipe
-from derive.region import Point, Region
+from derive.reference import Reference
+from derive.region import Point
 from derive.stable.forms import Forms
 from derive.stable.measure import measured_error
 from derive.steps import Step
-from derive.symbolic.cases import Cases, plausible_points, solve_cases
+from derive.symbolic.cases import Cases, solve_cases
+from derive.symbolic.kernels import NORMAL
 from derive.symbolic.span import Span, Stuck, Witness
 from derive.symbolic.tidy import size, tidy
 
 _MAX_SYMBOLIC_SIZE = 600
-_TRIAL_POINTS = 3
+_NOT_SOLVED = (
+    "The CDF has a closed form, but no rule solves it: not by roots, logarithms, angles, "
+    "quadratics, cubics, Lambert's W or inverse special functions."
+)
 
 
 def from_pdf(
@@ -55,173 +52,96 @@ def from_pdf(
     return derive_density(density, options).in_symbols(read.originals)
 
 
-@dataclass(frozen=True)
-class _Trial:
-    """The numeric method's answer at one point of the parameters."""
-
-    point: Point
-    law: NumericLaw | None = None
-    refusal: Error | None = None
-
-
 def derive_density(density: Density, options: Options) -> Derivation:
     """The derivation in the package's own symbols."""
     # With no parameters, quadrature goes first: it refuses what is no density, with the cause.
-    trial = None if density.parameters else _trial(density, {}, options)
-    if trial and trial.refusal and trial.refusal.cause not in ("accuracy", "limit"):
-        raise trial.refusal
+    fixed = None if density.parameters else Reference.at(density, {}, options.tolerance)
+    if fixed and fixed.refusal and fixed.is_no_density:
+        raise fixed.refusal
     tried = "Substitutions, splitting the range and integrating term by term"
-    found = attempt(options, lambda: _symbolic(density, options, trial), tried)
-    return _numeric(density, options, trial, found) if isinstance(found, str) else found
+    found = attempt(options, lambda: _symbolic(density, options, fixed), tried)
+    if fixed and fixed.refusal and (isinstance(found, str) or found.quantile is None):
+        raise fixed.refusal
+    return _numeric(density, options, fixed, found) if isinstance(found, str) else found
 
 
-def _trial(density: Density, point: Point, options: Options) -> _Trial:
-    values = {name: np.array(value) for name, value in point.items()}
-    try:
-        return _Trial(point, Inverter(density).law(values, options.tolerance))
-    except Error as refusal:
-        return _Trial(point, refusal=refusal)
-
-
-def _symbolic(density: Density, options: Options, trial: _Trial | None) -> Derivation:
+def _symbolic(density: Density, options: Options, fixed: Reference | None) -> Derivation:
     if size(density.formula) > _MAX_SYMBOLIC_SIZE:
         raise Stuck("the formula is too long for a closed form to be of use")
     names = Names(density.variable, density.parameters)
     solved = solve_cases(density, names.u)
     main = solved.main
-    trial = trial or _trial(density, main.solution.witness.point, options)
-    _require_agreement(solved, trial)
-    conditions = (*density.assumed, *solved.conditions)
-    steps = [inverse.understood(density, names, solved.mass == 1), inverse.is_density(solved)]
-    recipe = DensityRecipe(
-        density,
-        options.tolerance,
-        defaults=_cancelled(density, solved, trial.point),
-        found=solved.conditions,
-        fixed=None if density.parameters else trial.law,
-    )
+    reference = fixed or Reference.at(density, main.solution.witness.point, options.tolerance)
+    reference.confirm(main.solution)
+
     normal = _normal(solved) if options.method != "inverse" else None
     if normal is None and options.method == "box-muller":
         refuse_if_forced(options, "This is not a normal density on the whole line.")
-    integration = list(inverse.integration(main, density, names))
-    others = [inverse.other_case(case, names) for case in solved.cases[-2::-1]]
-    if solved.quantile is None:
-        why = "The CDF has a closed form, but no rule solves it: not by roots, logarithms, angles, quadratics, cubics, Lambert's W or inverse special functions."
-        refuse_if_forced(options, why)
-        if trial.refusal and not density.parameters:
-            raise trial.refusal
-        ending = [
-            numeric.fall_back(why, density, True, names),
-            numeric.numeric_sampler(trial.law, trial.point, True, names),
-        ]
-        return _derivation(
-            recipe, names, [*steps, *integration, *others, *ending], solved.mass, solved
-        )
-    forms = Forms(solved, names.v, conditions)
-    recipe = replace(recipe, forms=forms, normal=normal)
-    computed = inverse.computed_form(
-        forms.quantile, measured_error(forms), options.tolerance, names
+    conditions = (*density.assumed, *solved.conditions)
+    forms = None if solved.quantile is None else Forms(solved, names.v, conditions)
+    cdfs = sp.Tuple(*(case.solution.cdf for case in solved.cases))
+    defaults = _cancelled(density, cdfs, reference.point)
+    recipe = DensityRecipe(
+        density,
+        options.tolerance,
+        forms,
+        normal,
+        defaults,
+        solved.conditions,
+        fixed.law if fixed else None,
     )
-    if normal:
-        steps += [*integration[:-1], *box_muller(*normal, names)]
+
+    steps = [inverse.understood(density, names, solved.mass == 1), inverse.is_density(solved)]
+    steps += inverse.integration(main, density, names)
+    others = [inverse.other_case(case, names) for case in solved.cases[-2::-1]]
+    if forms is None:
+        refuse_if_forced(options, _NOT_SOLVED)
+        steps += [*others, numeric.fall_back(_NOT_SOLVED, density, True, names)]
+        steps.append(numeric.numeric_sampler(reference.law, reference.point, True, names))
+    elif normal:
+        steps[-1:] = box_muller(*normal, names)  # in place of the CDF
     else:
-        steps += [
-            *integration,
-            *inverse.inversion(main, names),
-            inverse.sampler(main, names),
-            *others,
-            computed,
-        ]
+        steps += [*inverse.inversion(main, names), inverse.sampler(main, names), *others]
+        error = measured_error(forms)
+        steps.append(inverse.computed_form(forms.quantile, error, options.tolerance, names))
     return _derivation(recipe, names, steps, solved.mass, solved)
 
 
-def _require_agreement(solved: Cases, trial: _Trial) -> None:
-    """Quadrature knows nothing of the substitutions, so it would see a lost piece or branch."""
-    if trial.refusal and trial.refusal.cause not in ("accuracy", "limit"):
-        raise Stuck("the closed form found does not hold where it was tested")
-    if trial.law is not None:
-        solution, levels = solved.main.solution, np.array([0.1, 0.37, 0.5])
-        logarithm = float(precise(sp.log(solution.mass), trial.point))
-        agree = math.isclose(logarithm, trial.law.log_mass, rel_tol=1e-9, abs_tol=1e-6)
-        for x in trial.law.ppf(levels):
-            if trial.law.lower < x < trial.law.upper:
-                closed = float(precise(solution.cdf, {**trial.point, solution.variable: x}).real)
-                agree &= math.isclose(closed, trial.law.cdf(np.array([x]))[0], abs_tol=1e-4)
-        if not agree:
-            raise Stuck("the closed form found disagrees with quadrature")
-
-
 def _normal(solved: Cases) -> tuple[sp.Expr, sp.Expr] | None:
-    """The mean and deviation, if the formula came down to the normal kernel by a shift and a scale."""
+    """The mean and deviation, if a linear map leads to the normal kernel on the whole line."""
     solution = solved.main.solution
     piece, x = solution.pieces[0], solution.variable
-    whole = (
-        all(len(case.solution.pieces) == 1 for case in solved.cases)
-        and piece.lower.is_infinite
-        and piece.upper.is_infinite
-    )
-    if (
-        not whole
-        or not piece.chain.kernel.antiderivative.has(sp.erf)
-        or piece.inner.diff(x).has(x)
-        or piece.inner == x
-        and piece.quantile is None
-    ):
+    slope = piece.inner.diff(x)
+    if piece.chain.kernel.name != NORMAL or slope.has(x):
         return None
-    span, slope = (
-        Span(x, piece.lower, piece.upper, Witness(solution.witness.point)),
-        piece.inner.diff(x),
-    )
+    if any((p.lower, p.upper) != (-sp.oo, sp.oo) for c in solved.cases for p in c.solution.pieces):
+        return None
+    span = Span(x, piece.lower, piece.upper, Witness(solution.witness.point))
     return tidy(-piece.inner.xreplace({x: 0}) / slope, span), tidy(span.peek(slope) / slope, span)
 
 
-def _cancelled(density: Density, solved: Cases | None, point: Point) -> Point:
-    """Stand-in values for the parameters that only scale the formula."""
-    if solved is None:
-        shape = density.formula.as_independent(density.variable, as_Add=False)[1]
-    else:
-        shape = sp.Tuple(*(case.solution.cdf for case in solved.cases))
+def _cancelled(density: Density, shape: sp.Basic, point: Point) -> Point:
+    """Stand-in values for the parameters that are neither in the shape nor in the support."""
     needed = sp.Tuple(shape, density.lower, density.upper).free_symbols
     return {name: point.get(name, 1.0) for name in density.parameters if name not in needed}
 
 
-def _numeric(density: Density, options: Options, trial: _Trial | None, why: str) -> Derivation:
-    if trial and trial.refusal:
-        raise trial.refusal
-    trials = [trial] if trial else list(_trials(density, options))
-    trial = next((one for one in trials if one.law), trials[0])
-    names = Names(density.variable, density.parameters)
-    laws = [one.law for one in trials if one.law]
-    normalised = bool(laws) and all(abs(law.log_mass) < max(1e-11, 10 * law.error) for law in laws)
+def _numeric(density: Density, options: Options, fixed: Reference | None, why: str) -> Derivation:
+    x, names = density.variable, Names(density.variable, density.parameters)
+    reference = fixed or Reference.anywhere(density, options.tolerance)
+    law, point, normalised = reference.law, reference.point, reference.has_unit_mass
     steps = [
         inverse.understood(density, names, normalised),
-        *numeric.mass_by_quadrature(density, trial.law, trial.point, normalised, names),
+        *numeric.mass_by_quadrature(density, law, point, normalised, names),
         numeric.fall_back(why, density, False, names),
-        numeric.numeric_sampler(trial.law, trial.point, False, names),
+        numeric.numeric_sampler(law, point, False, names),
     ]
+    defaults = _cancelled(density, density.formula.as_independent(x, as_Add=False)[1], point)
     recipe = DensityRecipe(
-        density,
-        options.tolerance,
-        defaults=_cancelled(density, None, trial.point),
-        fixed=None if density.parameters else trial.law,
+        density, options.tolerance, defaults=defaults, fixed=law if fixed else None
     )
-    mass = (
-        sp.S.One
-        if normalised
-        else sp.Integral(density.formula, (density.variable, density.lower, density.upper))
-    )
-    return _derivation(recipe, names, steps, mass)
-
-
-def _trials(density: Density, options: Options) -> Iterator[_Trial]:
-    """The numeric method at ordinary values, until it has served one."""
-    region = Region.of(density.parameters, density.assumed)
-    likely = plausible_points(density, region)
-    for point in (likely if likely.size else region).points(_TRIAL_POINTS, share=0.3) or [{}]:
-        trial = _trial(density, point, options) if point else _Trial(point)
-        yield trial
-        if trial.law:
-            return
+    mass = sp.Integral(density.formula, (x, density.lower, density.upper))
+    return _derivation(recipe, names, steps, sp.S.One if normalised else mass)
 
 
 def _derivation(

@@ -60,7 +60,7 @@ class Derivation:
         return emit(self, language, values or {}, name=name, dtype=dtype, tolerance=tolerance)
 
     def in_symbols(self, originals: Mapping[sp.Symbol, sp.Symbol]) -> "Derivation":
-        """With its formulas in the caller's own symbols, or else in plain ones, ready for `subs`."""
+        """With its formulas in the caller's own symbols, or else plain ones, ready for `subs`."""
 
         def public(value: Any) -> Any:
             if isinstance(value, tuple):

@@ -21,7 +21,7 @@ _FRACTIONS = (0.3, 0.73, 0.11, 0.57, 0.94, 0.42, 0.02, 0.84, 0.21, 0.66, 0.995)
 
 @dataclass(frozen=True)
 class Comparison:
-    """`equal` is None if the sides were nowhere both defined. If False, `at` is a counterexample."""
+    """`equal` is None if the sides were never both defined. If False, `at` shows it."""
 
     equal: bool | None
     proved: bool = False

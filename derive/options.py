@@ -35,7 +35,8 @@ class Options:
         ):
             raise Error(
                 "parameter",
-                f"tolerance must be a relative error from {_FINEST_TOLERANCE:g} to below 1, not {self.tolerance!r}.",
+                f"tolerance must be a relative error from {_FINEST_TOLERANCE:g} to below 1, "
+                f"not {self.tolerance!r}.",
             )
 
 

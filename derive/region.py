@@ -18,7 +18,7 @@ _REPAIR_ROUNDS = 6
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """Generic points, one column a symbol. The most ordinary ones, positive and near 1, are first."""
+    """Generic points, one column a symbol. The most ordinary, positive and near 1, are first."""
 
     columns: dict[sp.Symbol, Array]
     size: int

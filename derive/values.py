@@ -28,7 +28,7 @@ class Parameterised(Protocol):
 
 
 def read_values(owner: Parameterised, given: Mapping[Any, Any], partial: bool = False) -> Values:
-    """Float arrays for the given parameters, checked. Unless `partial`, all needed ones are there."""
+    """Checked float arrays for the parameters. Unless `partial`, all needed ones are there."""
     known = {symbol.name: symbol for symbol in owner.parameters}
     values: dict[sp.Symbol, Array] = {}
     for key, value in given.items():

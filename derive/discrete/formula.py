@@ -13,7 +13,7 @@ import sympy as sp
 
 from derive.arithmetic.floats import evaluate
 from derive.arithmetic.precise import precise
-from derive.continuous import attempt, derive_density, refuse_if_forced
+from derive.continuous import derive_density
 from derive.deadline import TimeUp, deadline
 from derive.density import Density
 from derive.derivation import Derivation
@@ -26,7 +26,7 @@ from derive.equality import compare, trial_points
 from derive.errors import Error
 from derive.explain.inverse import inversion
 from derive.explain.names import Names
-from derive.options import Options
+from derive.options import Options, attempt, refuse_if_forced
 from derive.recipe import DensityRecipe
 from derive.region import Point, Region
 from derive.steps import Step

@@ -31,7 +31,7 @@ def box_muller(mean: sp.Expr, deviation: sp.Expr, names: Names) -> Iterator[Step
     yield Step(
         "Take a pair, in polar coordinates",
         Words(
-            "Two independent standard normals have a joint density that depends only on the distance",
+            "The joint density of two independent standard normals depends only on the distance",
             *(" from the origin. Put ", equation(z1, polar[0]), " and ", equation(z2, polar[1])),
             *(". The Jacobian is ", Chain(jacobian, r), ", which multiplies the density."),
         ),
@@ -49,7 +49,8 @@ def box_muller(mean: sp.Expr, deviation: sp.Expr, names: Names) -> Iterator[Step
     yield Step(
         "Separate the radius from the angle",
         Words(
-            "The density is a product, so the two are independent, and the angle is uniform on (0, 2π).",
+            "The density is a product, so the two are independent, and the angle is uniform on",
+            " (0, 2π).",
             *(" The radius integrates in closed form: ", radius**2, " is exponential with mean 2."),
         ),
         (

@@ -117,7 +117,7 @@ def _times(constant: sp.Expr, body: sp.Expr) -> sp.Expr:
 
 
 def _in_t(piece: Piece, constant: sp.Expr, upper: sp.Expr, names: Names, span: Span) -> sp.Expr:
-    """The integral after the substitution. A minus sign is spent on turning falling limits round."""
+    """The integral after the substitution. Falling limits are turned round, for a minus sign."""
     z, limits = piece.chain.span, [piece.chain.span.start, upper]
     if span.witness.value(z.start) > span.witness.value(z.end):
         constant, limits = tidy(-constant, span), limits[::-1]
@@ -259,6 +259,6 @@ def computed_form(listing: Program, error: float, tolerance: float, names: Names
             "This is the same quantile, arranged to keep what digits it can",
             Words(", with ", equation(names.v, 1 - names.u)) if names.v in listing.inputs else "",
             ". It still loses some far out in a tail. The sampler bounds the error of each value,",
-            " and computes those that miss the tolerance in higher precision or by numeric inversion.",
+            " and computes those that miss the tolerance by a slower method.",
         )
     return Step("The computed form", reason, (), "checked numerically", listing=listing)

@@ -98,7 +98,7 @@ def _horner(coefficients: list[sp.Expr], x: sp.Expr) -> sp.Expr:
 
 
 def _branch_series() -> list[sp.Expr]:
-    """The coefficients of (W + 1)/p, by the recurrence of Corless, Gonnet, Hare, Jeffrey and Knuth."""
+    """The coefficients of (W + 1)/p, by the recurrence in Corless et al. (1996)."""
     mu, alpha = [-sp.S.One, sp.S.One], [sp.S(2), -sp.S.One]
     for k in range(2, _SERIES_TERMS + 1):
         alpha.append(sp.Add(*(mu[j] * mu[k + 1 - j] for j in range(2, k))))

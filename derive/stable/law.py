@@ -249,7 +249,7 @@ class ClosedLaw:
         return np.exp(evaluate(self.forms.logpdf, {**values, self.forms.x: x}))
 
     def _scale(self, values: Inputs, x: Array, tail: Array) -> Array:
-        """The length that an error is relative to: x itself, or what holds the tail's mass again."""
+        """What an error is relative to: x itself, or the length that holds the tail's mass."""
         width = tail / self._density(values, x)
         return np.where(
             np.isfinite(x), np.fmax(abs(x), np.where(np.isfinite(width), width, 0)), np.nan
@@ -258,7 +258,7 @@ class ClosedLaw:
     def _returns(
         self, values: Inputs, x: Array, tail: Array, upper: Mask, scale: Array, allowed: float
     ) -> Mask:
-        """Whether the CDF takes x back to its probability, as far as the CDF's own rounding shows."""
+        """Whether the CDF takes x back to its probability, as far as its own rounding shows."""
         returns = self._at_atom(values, x)
         reach = allowed * np.fmax(scale * self._density(values, x), tail)
         for program, side in ((self.forms.cdf, ~upper), (self.forms.sf, upper)):

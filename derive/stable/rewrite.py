@@ -22,7 +22,7 @@ _MAX_NODES = 120  # past this many, what a rewrite brings in is not itself rewri
 
 @dataclass(frozen=True)
 class Anchor:
-    """The end of the span near which digits must be kept. `offset` is the variable less that end."""
+    """The end of the span near which digits must be kept. `offset` is the variable less it."""
 
     span: Span
     end: sp.Expr
@@ -125,7 +125,7 @@ class Rewriter:
         return self.trial.loss(form) + _WORTH_A_NODE * _length(form)
 
     def _switched(self, best: sp.Expr, forms: list[sp.Expr]) -> Iterator[sp.Expr]:
-        """Of two sums that cancel in different places, take at run time the one with smaller terms."""
+        """Of two sums that cancel in different places, run the one with the smaller terms."""
         if self.trial.loss(best) > 10 * _NEGLIGIBLE and (own := _terms(best)):
             for other in forms:
                 if other is not best and (terms := _terms(other)) and terms[0] != own[0]:

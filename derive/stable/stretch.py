@@ -88,7 +88,7 @@ class Stretch:
 
     @cached_property
     def _places(self) -> Array:
-        """Quantiles from tail to tail, and points far beyond the last, where a formula may overflow."""
+        """Quantiles from tail to tail, and points far beyond, where a formula may overflow."""
         levels = {self.u: np.vstack([_TAILS, 1 - _TAILS]), self.v: np.vstack([1 - _TAILS, _TAILS])}
         inputs = {**self._few.columns, **levels}
         x = evaluate(program(self.quantile, inputs), inputs) + np.zeros(self._few.size)

@@ -22,7 +22,7 @@ class Group(sp.Function):
 
 
 class Either(sp.Expr):
-    """Either(a, condition, b). Unlike a Piecewise, it can stand in a condition and stay as it is."""
+    """Either(a, condition, b). Unlike a Piecewise, it stays as it is inside a condition."""
 
     is_commutative = True
 
@@ -40,7 +40,7 @@ class Trial:
     """Sample inputs, of which only the `active` ones reach the formula at hand.
 
     `nudged` has the variable moved by `NUDGE` of itself. An error counts only as far as it exceeds
-    what rounding the variable would cause, so a value that merely passes through zero loses nothing.
+    what rounding the variable would cause, so a value that passes through zero loses nothing.
     """
 
     walk: _Walk

@@ -50,7 +50,7 @@ def _inequalities(fact: Fact, witness: Witness) -> Iterator[sp.Basic]:
 
 
 def _factor_signs(constant: sp.Expr, witness: Witness, strict: bool) -> Iterator[sp.Basic]:
-    """That each factor keeps its sign. For a power or a logarithm, that is said of what it holds."""
+    """That each factor keeps its sign. For a power or a logarithm, this is said of its inside."""
     if not constant.free_symbols or constant.has(sp.oo, -sp.oo):
         return
     if constant.is_Add and constant.is_rational_function():

@@ -80,7 +80,7 @@ def _clear_root(left: sp.Expr, right: sp.Expr, span: Span, levels: Span) -> Move
 
 
 def _roots(coefficients: list[sp.Expr]) -> list[sp.Expr]:
-    """Of a linear or quadratic polynomial, with squares taken out of the root whatever their sign."""
+    """Of a linear or quadratic polynomial, with squares of any sign taken out of the root."""
     if len(coefficients) == 2:
         return [-coefficients[1] / coefficients[0]]
     a, b, c = coefficients

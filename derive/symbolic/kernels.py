@@ -15,6 +15,7 @@ from derive.symbolic.span import DEAD_ENDS, Span, Stuck
 from derive.symbolic.tidy import power, tidy
 
 Z = sp.Dummy("z", real=True)
+NORMAL = "the normal kernel"
 _MAX_BY_PARTS = 12
 
 
@@ -94,9 +95,7 @@ def _normal(product: Product, span: Span) -> Kernel | None:
 
 
 def _normal_in(z: sp.Expr) -> Kernel:
-    return Kernel(
-        "the normal kernel", z, sp.exp(-(Z**2) / 2), sp.sqrt(sp.pi / 2) * sp.erf(Z / sp.sqrt(2))
-    )
+    return Kernel(NORMAL, z, sp.exp(-(Z**2) / 2), sp.sqrt(sp.pi / 2) * sp.erf(Z / sp.sqrt(2)))
 
 
 def standardised(quadratic: sp.Expr, span: Span) -> tuple[sp.Expr, int, int] | None:

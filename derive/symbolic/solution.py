@@ -7,6 +7,7 @@ from itertools import chain
 
 import sympy as sp
 
+from derive.arithmetic.precise import at_precision
 from derive.arithmetic.special import betaincinv, gammaincinv
 from derive.density import Density
 from derive.symbolic.chain import Chain, Link, chains
@@ -105,7 +106,7 @@ def solve_density(density: Density, u: sp.Symbol, witness: Witness) -> Solution:
         raise Stuck("it has no mass, or too many pieces")
     levels = support.over(u, 0, 1)
     mass, before, solved = tidy(sp.Add(*(piece.mass for piece in pieces)), levels), sp.S.Zero, []
-    if not witness.peek(mass - 1):
+    if abs(at_precision(mass - 1, witness.point, 400)) < 1e-100:
         mass = sp.S.One
     for piece in pieces:
         below, before = tidy(before / mass, levels), before + piece.mass

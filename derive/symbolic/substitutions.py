@@ -94,7 +94,7 @@ def _square_root(exponent: sp.Expr, span: Span) -> Iterator[sp.Expr]:
 
 
 def substituted(written: sp.Expr, inner: sp.Expr, span: Span, image: Span) -> sp.Expr:
-    """The integrand in the image's variable s = inner, with dt/ds. Raises `Stuck` if there is none."""
+    """The integrand in the image's variable s = inner, with dt/ds, or else `Stuck`."""
     t, s = span.variable, image.variable
     constant, shape = inner.as_independent(t, as_Add=False)
     partly = written.xreplace({shape: s / constant})

@@ -183,7 +183,7 @@ def _rearranged(expression: sp.Expr, span: Span) -> sp.Expr:
 
 
 def outline(expression: sp.Expr) -> tuple[sp.Expr, dict[sp.Symbol, sp.Expr]]:
-    """The rational skeleton, with a name for each other part, so that algebra leaves those alone."""
+    """The rational skeleton, with a name for each other part, which algebra then leaves alone."""
     names: dict[sp.Expr, sp.Symbol] = {}
 
     def visit(node: sp.Expr) -> sp.Expr:
