@@ -1,8 +1,8 @@
 """Compile and run emitted code with each language's real toolchain, with warnings as errors.
 
-`run(language, sources, calls, folder)` builds all the sources in one go. A call is a tuple
-(name, function, arguments), where `name` is the key of a source and its `name=`; its arguments are
-equally long lists. The result has one array for each call, with a row for each set of arguments.
+`run(toolchain, sources, calls, folder)` builds all the sources in one go. A `Call` names a source
+(its key, which is also its `name=`), a function, and arguments that broadcast. The result has one
+array for each call, with a row for each set of arguments.
 """
 
 import importlib.util
@@ -65,12 +65,13 @@ def run_c(sources, calls, folder, single, compiler=("gcc", "-std=c99")):
         head = f"{call.name}_{call.function}({listed('(float) a[{}]' if single else 'a[{}]', call)}"
         lines += [
             f"for (int i = 0; i < {len(call.rows)}; i++) {{",
-            f'for (int j = 0; j < {len(call.arguments)}; j++) if (scanf("%lf", a + j) != 1) return 1;',
+            f"for (int j = 0; j < {len(call.arguments)}; j++)",
+            '    if (scanf("%lf", a + j) != 1) return 1;',
             f"{head}, out);" if call.outputs > 1 else f"out[0] = {head});",
             f'for (int j = 0; j < {call.outputs}; j++) printf("%.17g\\n", (double) out[j]); }}',
         ]
     (folder / "main.c").write_text("\n".join([*lines, "return 0; }\n"]))
-    flags = "-O1 -Wall -Wextra -Wshadow -Wconversion -pedantic -Werror".split()
+    flags = ["-O1", "-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-pedantic", "-Werror"]
     flags += ["-Wdouble-promotion"] * single
     output([*compiler, *flags, "main.c", "-o", "main", "-lm"], folder)
     return fed(["./main"], calls, folder)
@@ -137,15 +138,16 @@ R_CALLS = {
 def run_r(sources, calls, folder, single):
     need("Rscript")
     lines = ["options(warn = 2)", "invisible(compiler::enableJIT(0))", *sources.values()]
-    lines.append('all <- scan("stdin", quiet = TRUE)')
+    lines.append('all <- scan(input <- file("stdin"), quiet = TRUE); close(input)')
     start = 0
     for call in calls:
         pattern = R_CALLS.get(call.function, f".{{}}_{call.function}({{}})")
         columns = ", ".join(f"a[{j + 1}, ]" for j in range(len(call.arguments)))
         result = pattern.format(call.name, columns)
+        result = result if call.function in R_CALLS else f"suppressWarnings({result})"
         lines += [
             f"a <- matrix(all[{start} + 1:{call.rows.size}], {len(call.arguments)})",
-            f'cat(sprintf("%.17g", t({result if call.function in R_CALLS else f"suppressWarnings({result})"})), "")',
+            f'cat(sprintf("%.17g", t({result})), "")',
         ]
         start += call.rows.size
     (folder / "main.R").write_text("\n".join(lines) + "\n")

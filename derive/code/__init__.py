@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from derive.code.header import header
+from derive.code.joint import Joint
 from derive.code.masses import Mass, Outcomes
 from derive.code.target import Target
 from derive.code.univariate import Univariate
@@ -41,7 +42,7 @@ def emit(
                 f"Only one value of {symbol} can be built into code. Leave it out, and it becomes "
                 "an argument.",
             )
-    writer: Any = Univariate
+    writer: Any = Joint if derivation.kind == "joint" else Univariate
     if derivation.kind == "mass":
         writer = Mass if recipe.outcomes is None else Outcomes
     made = writer(recipe, given, target).write()

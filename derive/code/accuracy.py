@@ -19,6 +19,8 @@ _HEADROOM = 1000  # a result this close to the largest float may overflow on the
 class _Anonymous(NumPy):
     """Numbers every name, so that no text of the user's is run."""
 
+    functions = {**NumPy.functions, "rough_gammainccinv": NumPy.functions["gammainccinv"]}
+
     def spell(self, symbol: sp.Symbol) -> str:
         return self.spellings.setdefault(symbol, f"x{len(self.spellings)}")
 
@@ -52,12 +54,12 @@ def tails(dtype: np.dtype) -> Array:
 
 
 def quantile_error(
-    trial: Trial, law: Law, arguments: Sequence[float] = (), discrete: bool = False
+    trial: Trial, law: Law, arguments: Sequence[Array], discrete: bool, stride: int
 ) -> float:
     """The worst error of `ppf` and `isf`, relative in x or in tail probability."""
     errors = []
     for routine, upper in (("ppf", False), ("isf", True)):
-        p = tails(trial.dtype)
+        p = tails(trial.dtype)[::stride]
         if discrete:
             p = np.union1d(p, _beside_jumps(law, p[::8], upper).astype(trial.dtype))
         errors.append(
@@ -99,3 +101,11 @@ def relative(got: Array, true: Array, dtype: np.dtype) -> Array:
         overflowed = (got == true * np.inf) & (np.abs(true) > float(limits.max) / _HEADROOM)
         beyond = (miss < limits.tiny) | overflowed
     return np.where(beyond, 0.0, error)
+
+
+def mass_out_of_range(law: Law, dtype: np.dtype) -> float:
+    """The probability of a draw that is too large for the dtype, or too small and not 0."""
+    large, small = float(np.finfo(dtype).max), float(np.finfo(dtype).tiny)
+    x = np.array([-large, -small, -5e-324, 0, small, large])
+    below = np.where(x < law.lower, 0, law.cdf(np.clip(x, law.lower, law.upper)))
+    return float(np.diff([0, *below, 1])[::2].sum())

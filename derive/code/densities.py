@@ -1,7 +1,6 @@
 """The log density and the two tails, for a language whose habit it is to give them too."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -9,7 +8,7 @@ import sympy as sp
 from derive.arithmetic.floats import evaluate
 from derive.arithmetic.program import Program
 from derive.code.accuracy import Trial, tails
-from derive.code.listing import Part, Routine, cases, local, number
+from derive.code.listing import Part, Routine, cases, local
 from derive.code.routines import Domain
 from derive.code.target import Lacking, Target
 from derive.density import Values
@@ -43,16 +42,17 @@ def densities(
         )
 
     found: list[Part] = []
+    typical = {**built_in, **references[0][0]}
     least = _USELESS
     for program in logs:
-        routine = _guarded("logpdf", program, x, domain, -sp.oo, -sp.oo)
+        routine = _guarded("logpdf", program, x, domain, typical)
         if (error := error_of(routine)) < least:
             found, least = [routine], error
         if least <= target.tolerance:
             break
     if both_tails:
         cdf, sf = both_tails
-        pair = [_guarded("cdf", cdf, x, domain, 0, 1), _guarded("sf", sf, x, domain, 1, 0)]
+        pair = [_guarded("cdf", cdf, x, domain, typical), _guarded("sf", sf, x, domain, typical)]
         found += pair * all(error_of(routine) <= target.tolerance for routine in pair)
     return found, least
 
@@ -86,17 +86,18 @@ def _term_by_term(formula: sp.Expr) -> sp.Expr:
     return formula.exp if isinstance(formula, sp.exp) else sp.log(sp.Abs(formula, evaluate=False))
 
 
-def _guarded(
-    name: str, formula: Program, x: sp.Symbol, domain: Domain, below: Any, above: Any
-) -> Routine:
+def _guarded(name: str, formula: Program, x: sp.Symbol, domain: Domain, values: Values) -> Routine:
     inside = local("inside")
-    # The density may be positive at a finite end, where the tails are already 0 and 1.
-    less, more = (sp.Lt, sp.Gt) if name == "logpdf" else (sp.Le, sp.Ge)
-    ends = (domain.lower, less(x, domain.lower)), (domain.upper, more(x, domain.upper))
-    outside = [
-        (value, sp.Eq(x, number(float(end))) if end.is_infinite else test)
-        for value, (end, test) in zip((below, above), ends, strict=True)
-    ]
+    below, above = {"logpdf": (-sp.oo, -sp.oo), "cdf": (0, 1), "sf": (1, 0)}[name]
+    outside = []
+    sides = zip((below, above), (domain.lower, domain.upper), ("<", ">"), strict=True)
+    for value, end, beyond in sides:
+        # At a finite end the tails are already 0 and 1, but the density may be positive.
+        holds_there = name == "logpdf" and not np.isnan(
+            evaluate(formula, {**values, x: evaluate(end, values)})
+        )
+        relation = "==" if end.is_infinite else beyond if holds_there else f"{beyond}="
+        outside.append((value, sp.Rel(x, end, relation, evaluate=False)))
     body = Program(
         (*formula.lines, (inside, formula.result)),
         cases(domain.refusal(), *outside, otherwise=inside),
@@ -109,8 +110,8 @@ def _error(trial: Trial, name: str, arguments: list[Array], law: Law, target: Ta
     p = tails(target.dtype)[::16]
     x = np.concatenate([law.ppf(p), law.isf(p), [law.lower, law.upper]])
     x = x[np.isfinite(x)]
-    if name == "logpdf":
-        x = x[np.isfinite(law.logpdf(x))]  # at a pole or a zero, any value would do
+    if name == "logpdf" and not isinstance(law, IntegerLaw):
+        x = x[(x > law.lower) & (x < law.upper)]  # at an end, any value would do
     around = [x, nudged(x, -target.tolerance), nudged(x, target.tolerance)]
     around = [x] if isinstance(law, IntegerLaw) else around
     true = np.array([getattr(law, name)(np.clip(each, law.lower, law.upper)) for each in around])

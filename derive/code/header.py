@@ -48,7 +48,11 @@ def _definition(derivation: "Derivation") -> list[tuple[str, str]]:
     if outcomes := getattr(recipe, "outcomes", None):
         pairs = islice(zip(outcomes, recipe.weights, strict=True), _LONGEST)
         return [("Weights", ", ".join(f"{o!r}: {plain(sp.S(w))}" for o, w in pairs))]
-    support = _range(derivation.variable, *derivation.support)
+    if derivation.kind == "joint":
+        ranges = recipe.density.ranges.items()
+        support = ", ".join(_range(variable, *ends) for variable, ends in ranges)
+    else:
+        support = _range(derivation.variable, *derivation.support)
     if definition := getattr(recipe, "definition", None):
         return [(definition[0], plain(definition[1])), ("Support", support)]
     formula = f"proportional to {plain(recipe.density.formula)}"

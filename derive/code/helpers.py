@@ -68,7 +68,7 @@ def _atan2(dtype: np.dtype) -> Part:
         (angle, cases((sp.pi / 2 - w, abs(y) > abs(x)), otherwise=w)),
         (size, cases((sp.pi - angle, x < 0), otherwise=angle)),
         cases((-size, y < 0), otherwise=size),
-        comment="The angle of (x, y). A driver's own atan, asin and acos may have only four digits.",
+        comment="The angle of (x, y). GLSL sets no useful bound on the error of its own atan.",
     )
 
 
@@ -220,16 +220,28 @@ _BY_DTYPE: dict[str, Helper] = {
 }
 
 
-_BY_THE_NORMAL = {
-    "erfc": ("ndtr", 2 * call("ndtr", -sp.sqrt(2) * x)),
-    "erfcinv": ("ndtri", -call("ndtri", x / 2) / sp.sqrt(2)),
+# For a target that has the function named first.
+_FROM_NATIVE = {
+    "erfc": ("ndtr", _routine("erfc", [x], 2 * call("ndtr", -sp.sqrt(2) * x))),
+    "erfcinv": ("ndtri", _routine("erfcinv", [x], -call("ndtri", x / 2) / sp.sqrt(2))),
+    "gammainccinv": (
+        "rough_gammainccinv",
+        _routine(
+            "gammainccinv",
+            [s, y],
+            (x, call("rough_gammainccinv", s, y)),
+            (w, call("exp", (s - 1) * sp.log(x) - x - sp.loggamma(s))),
+            cases((x + (call("gammaincc", s, x) - y) / w, (y > 0) & (y < 1e-3)), otherwise=x),
+            comment="One Newton step more, as qgamma has only nine digits far in the upper tail.",
+        ),
+    ),
 }
 
 
 def helper(name: str, dtype: np.dtype, native: Container[str]) -> Part | None:
     """A stand-in for a function, which may call the `native` functions and other helpers."""
-    if name in _BY_THE_NORMAL and _BY_THE_NORMAL[name][0] in native:
-        return _routine(name, [x], _BY_THE_NORMAL[name][1])
+    if name in _FROM_NATIVE and _FROM_NATIVE[name][0] in native:
+        return _FROM_NATIVE[name][1]
     if name in _BY_DTYPE:
         return _BY_DTYPE[name](dtype)
     return next((part for part in _SAME_IN_ANY_DTYPE if part.name == name), None)

@@ -7,7 +7,6 @@ from decimal import ROUND_CEILING, Context
 from typing import Any
 
 import numpy as np
-import sympy as sp
 
 from derive.arithmetic.program import Program
 from derive.code.listing import Table, call, cases, local, number
@@ -121,7 +120,7 @@ class _Smoothed:
     def quantile(self, tail: Array, upper: Mask) -> Array:
         k = quantile(self.law, tail, upper)
         first = np.minimum(k - _STENCIL // 2, self.law.upper - _STENCIL + 1)
-        knots = np.maximum(first, self.law.lower)[..., None] + np.arange(_STENCIL)
+        knots = np.maximum(first, self.law.lower)[..., None] + np.arange(float(_STENCIL))
         at = tail_of(self.law, knots, np.broadcast_to(upper[..., None], knots.shape))
         with np.errstate(all="ignore"):
             ratios = (tail[..., None] - at)[..., None, :] / (at[..., :, None] - at[..., None, :])

@@ -67,6 +67,11 @@ class Routine:
     public: bool = False
 
     @property
+    def unused(self) -> list[sp.Symbol]:
+        """Arguments that the values built in have left with nothing to do."""
+        return [argument for argument in self.arguments if argument not in self.body.inputs]
+
+    @property
     def outputs(self) -> int:
         return len(self.body.result) if isinstance(self.body.result, sp.Tuple) else 1
 
@@ -104,6 +109,7 @@ class Listing:
     parameters: tuple[sp.Symbol, ...] = ()
     ignored: tuple[sp.Symbol, ...] = ()  # the parameters that normalising cancels
     drawing: Drawing = "single"
+    whole: bool = False  # every draw is a whole number that fits 32 bits
     header: tuple[str, ...] = ()
 
     @property

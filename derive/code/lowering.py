@@ -27,7 +27,7 @@ _SPELT_OUT: dict[str, Callable[..., sp.Expr]] = {
     "asech": lambda x: call("acosh", 1 / x),
     "acsch": lambda x: call("asinh", 1 / x),
     "factorial": lambda x: call("gamma", x + 1),
-    "LambertW": lambda x, branch=0: call("lambertwm1" if branch else "lambertw", x),
+    "LambertW": lambda x, *branch: call("lambertwm1" if any(branch) else "lambertw", x),
 }
 
 
@@ -109,7 +109,7 @@ class _Lowering:
         return call(_RENAMED.get(name, name), *arguments)
 
     def constant(self, node: Any) -> Any:
-        factor, rest = node.as_coeff_Mul() if isinstance(node, sp.Expr) else (None, None)
+        factor, rest = node.as_coeff_Mul() if isinstance(node, sp.Expr) else (node, None)
         if rest in (1, sp.pi) and factor.is_Rational and max(abs(factor.p), factor.q) <= _SMALL:
             return node
         value = precise(Program(self.program.lines, node), self.values)

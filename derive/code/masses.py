@@ -13,8 +13,9 @@ from derive.code.densities import References, log_densities
 from derive.code.integers import integer_lookup
 from derive.code.listing import Part, Routine, Table, call, cases, local
 from derive.code.routines import Domain, Formula
-from derive.code.tables import Lookup
-from derive.code.univariate import Unfit, Univariate
+from derive.code.tables import DEEPEST, Lookup
+from derive.code.univariate import Solution, Univariate
+from derive.code.writer import Unfit
 
 _MOST_ARGUED = 64  # outcomes, where the weights depend on arguments
 
@@ -35,6 +36,10 @@ class Mass(Univariate):
     def lookup(self) -> Lookup:
         return integer_lookup(self.law, self.target, may_smooth=True)
 
+    def is_whole(self) -> bool:
+        deepest = np.array([DEEPEST])
+        return not self.free and _fit_int32(np.append(self.law.ppf(deepest), self.law.isf(deepest)))
+
     def log_densities(self) -> Iterator[Program]:
         k = self.variable
         formula = self.recipe.density.formula if self.recipe.pmf is None else self.recipe.pmf
@@ -43,7 +48,9 @@ class Mass(Univariate):
             for program in log_densities(
                 formula, k, self.built_in, None if normalised else self.law
             ):
-                whole = cases((program.result, sp.Eq(k, call("floor", k))), otherwise=-sp.oo)
+                whole = cases(
+                    (program.result, sp.Eq(k, sp.floor(k), evaluate=False)), otherwise=-sp.oo
+                )
                 yield replace(program, result=whole)
 
 
@@ -83,18 +90,23 @@ class Outcomes(Univariate):
     def lookup(self) -> Lookup:
         return integer_lookup(self.law, self.target, may_smooth=False)
 
-    def finished(self, formula: Formula, tables: list[Table]) -> tuple[Formula, list[Table]]:
-        numbers = self.numbers
+    def is_whole(self) -> bool:
+        return not self.free and _fit_int32(self.numbers)
+
+    def finished(self, solution: Solution) -> Solution:
+        numbers, formula = self.numbers, solution.formula
         formula = replace(formula, ends=tuple(sp.Float(numbers[int(end)]) for end in formula.ends))
-        if tables:
-            return formula, [
-                replace(table, rows=numbers[table.rows.astype(int)]) for table in tables
-            ]
-        if np.array_equal(numbers, np.arange(len(numbers))):
-            return formula, tables
-        named = Table("outcome", np.arange(len(numbers) - 1.0), numbers[:, None], "By its place.")
-        program = replace(formula.program, result=call("outcome", formula.program.result))
-        return replace(formula, program=program), [named]
+        tables = [replace(table, rows=numbers[table.rows.astype(int)]) for table in solution.tables]
+        places = np.arange(len(numbers), dtype=float)
+        if not tables and not np.array_equal(numbers, places):
+            tables = [Table("outcome", places[:-1], numbers[:, None], "The outcome at a place.")]
+            program = replace(formula.program, result=call("outcome", formula.program.result))
+            formula = replace(formula, program=program)
+        return replace(solution, formula=formula, tables=tuple(tables))
+
+    @property
+    def variable(self) -> sp.Symbol:
+        return self.recipe.variable
 
     def densities(self, domain: Domain, references: References) -> tuple[list[Part], float]:
         k, numbers = self.recipe.variable, self.numbers
@@ -103,7 +115,7 @@ class Outcomes(Univariate):
             weight = cases(*zip(weights, (sp.Eq(k, x) for x in numbers), strict=True), otherwise=0)
             body = cases(domain.refusal(), otherwise=call("log", weight / sp.Add(*weights)))
             return [Routine("logpdf", (k, *self.free), Program((), body))], 0.0
-        places = np.arange(self.law.lower, self.law.upper + 1)
+        places = np.arange(float(self.law.lower), float(self.law.upper) + 1)
         numbers = numbers[places.astype(int)]
         edges = np.append(numbers[:-1], np.inf)
         body = cases((call("log_mass", k), sp.Eq(k, call("next", k))), otherwise=-sp.oo)
@@ -115,10 +127,15 @@ class Outcomes(Univariate):
             Routine("logpdf", (k,), Program((), body)),
         ], 0.0
 
-    def notes(self) -> list[str]:
+    def notes(self, solution: Solution) -> list[str]:
+        notes = super().notes(solution)
         if not self.labelled:
-            return []
+            return notes
         labels = ", ".join(
             f"{place} for {label!r}" for place, label in enumerate(self.recipe.outcomes)
         )
-        return [f"It gives the place of an outcome, in the order given: {labels}."]
+        return [*notes, f"It gives the place of an outcome, in the order given: {labels}."]
+
+
+def _fit_int32(numbers: np.ndarray) -> bool:
+    return bool(np.all((numbers == np.round(numbers)) & (np.abs(numbers) < 2**30)))

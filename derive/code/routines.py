@@ -36,11 +36,13 @@ class Formula:
     inside: bool = False  # rounding cannot carry it past an end
 
 
-def quantile(name: str, formula: Formula, parameters: tuple[sp.Symbol, ...]) -> Routine:
+def quantile(
+    name: str, formula: Formula, parameters: tuple[sp.Symbol, ...], variable: sp.Symbol
+) -> Routine:
     """The formula, with the ends at 0 and 1, NaN for bad input, and no step outside the support."""
     u, v, program = formula.u, formula.v, formula.program
     domain = Domain(parameters, formula.conditions, *formula.ends)
-    x, lower, upper = local("x"), local("lower"), local("upper")
+    x, lower, upper = local(variable.name), local("lower"), local("upper")
     clamps = [(lower, x < lower)] * (domain.lower != -sp.oo)
     clamps += [(upper, x > upper)] * (domain.upper != sp.oo)
     result = cases(

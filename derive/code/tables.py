@@ -15,7 +15,7 @@ from derive.arithmetic.program import Program
 from derive.code.listing import Table, call, cases, local
 from derive.errors import Error
 from samplers.cells import SHARE, fit, nodes
-from samplers.law import Array, Law
+from samplers.law import Array, Law, Mask
 
 DEEPEST = 2.0**-53  # the smallest tail that a 53-bit uniform can ask for
 BOTH_TAILS = ((-0.5, -DEEPEST), (DEEPEST, 0.5))
@@ -38,11 +38,11 @@ class Lookup:
     description: str
 
 
-def continuous_lookup(law: Law, tolerance: float, dtype: np.dtype) -> Lookup:
-    table = replace(polynomials("table", law, tolerance, dtype, BOTH_TAILS), comment=_LAYOUT)
+def continuous_lookup(law: Law, tolerance: float, dtype: np.dtype, name: str) -> Lookup:
+    table = replace(polynomials(name, law, tolerance, dtype, BOTH_TAILS), comment=_LAYOUT)
     u, v, key = map(local, ["u", "v", "key"])
     tails = cases((call("max", u, DEEPEST), u <= v), otherwise=-call("max", v, DEEPEST))
-    formula = Program(((key, tails),), call("table", key))
+    formula = Program(((key, tails),), call(name, key))
     return Lookup((table,), formula, u, v, f"a table of {len(table.rows)} polynomials")
 
 
@@ -55,8 +55,7 @@ def polynomials(
     most: int = MAX_PIECES,
 ) -> Table:
     """Polynomials in the logarithm of the key, in which a tail is smooth and needs few pieces."""
-    fitter = _Fitter(law, tolerance, dtype)
-    pieces = fitter.merged(fitter.split(np.array(spans), most))
+    pieces = _Fitter(law, tolerance, dtype).split(np.array(spans), most)
     rows = [_rounded(piece, tolerance) for piece in pieces]
     if len(rows) == 1:  # C has no empty arrays
         return Table(name, pieces[:, 1], np.array(rows * 2))
@@ -80,7 +79,7 @@ class _Fitter:
         self.allowed = max(SHARE * tolerance, 4 * float(np.finfo(dtype).eps))
         self.degree = min(max(round(-1.2 * math.log10(tolerance)), 3), 14)
 
-    def fitted(self, first: Array, last: Array) -> tuple[Array, Array]:
+    def fitted(self, first: Array, last: Array) -> tuple[Array, Mask]:
         """The pieces between these keys, and whether each is good enough."""
         width = np.log(first / last)
         tails = np.abs(last) * np.exp(nodes(self.degree) * width)
@@ -88,7 +87,9 @@ class _Fitter:
         tails[-1] = np.abs(first)
         coefficients, error = fit(self.law, tails, last < 0, self.dtype)
         scale = np.divide(1, width, out=np.zeros_like(width), where=width != 0)
-        return np.column_stack([first, last, scale, coefficients[:, ::-1]]), error <= self.allowed
+        return np.column_stack([first, last, scale, coefficients[:, ::-1]]), (
+            error <= self.allowed
+        ) | (first == last)
 
     def split(self, spans: Array, most: int) -> Array:
         """Halve each piece until it fits. At a jump that goes on until two floats lie astride."""
@@ -98,12 +99,16 @@ class _Fitter:
             pieces, good = self.fitted(first, last)
             done = np.vstack([done, pieces[good]])
             first, last = first[~good], last[~good]
-            if len(done) + 2 * first.size > most or np.any(first == last):
-                raise too_large(f"{most:,} pieces")
-            middle = np.array(list(map(self.middle, first, last)), self.dtype)
-            after = np.nextafter(middle, self.dtype.type(np.inf))
-            first, last = np.append(first, after), np.append(middle, last)
-        return done[np.argsort(done[:, 0])]
+            if len(done) + 2 * first.size > most:
+                done = self.merged(done)
+                if len(done) + 2 * first.size > 0.8 * most:
+                    raise too_large(f"{most:,} pieces")
+            middle = np.array(list(map(self.middle, first, last)))
+            first, last = np.append(first, self.after(middle)), np.append(middle, last)
+        return self.merged(done)
+
+    def after(self, keys: Array) -> Array:
+        return np.nextafter(keys.astype(self.dtype), self.dtype.type(np.inf))
 
     def middle(self, first: float, last: float) -> float:
         """A key near the geometric mean, with few digits: easy to read, and often on a kink."""
@@ -115,10 +120,11 @@ class _Fitter:
 
     def merged(self, pieces: Array) -> Array:
         """Join neighbours that one polynomial fits, such as those that closed in on a kink."""
+        pieces = pieces[np.argsort(pieces[:, 0])]
         idle = parity = 0
         while idle < 2:
             left = np.arange(parity, len(pieces) - 1, 2)
-            left = left[pieces[left, 0] * pieces[left + 1, 1] > 0]
+            left = left[self.after(pieces[left, 1]) == pieces[left + 1, 0]]
             if left.size:
                 joined, good = self.fitted(pieces[left, 0], pieces[left + 1, 1])
                 left = left[good]

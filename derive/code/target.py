@@ -1,6 +1,5 @@
 """What is asked for, and the linking of routines with the helpers that the language needs."""
 
-import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -41,7 +40,7 @@ class Target:
         if tolerance is None:
             tolerance = max(default, FLOAT32_TOLERANCE) if kind == np.float32 else default
         least = 4 * float(np.finfo(kind).eps)
-        if not (isinstance(tolerance, Real) and math.isfinite(tolerance) and 0 < tolerance < 1):
+        if not (isinstance(tolerance, Real) and 0 < float(tolerance) < 1):
             raise Error("parameter", f"tolerance must be between 0 and 1, not {tolerance!r}.")
         if tolerance < least:
             raise Error(

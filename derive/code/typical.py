@@ -18,7 +18,7 @@ _NEAR = (0, 1e-6, -1e-3)
 
 
 def typical_values(
-    program: Program,
+    programs: Sequence[Program],
     free: Sequence[sp.Symbol],
     given: Values,
     conditions: Sequence[sp.Basic],
@@ -30,7 +30,7 @@ def typical_values(
     numbers = {symbol: sp.Float(float(value)) for symbol, value in given.items()}
     region = Region.of(free, [sp.S(condition).xreplace(numbers) for condition in conditions])
     points = region.points(_ORDINARY, share=0.4)
-    specials = dict.fromkeys(_special_values(program, free, {*free, *given}) if points else ())
+    specials = dict.fromkeys(_special_values(programs, free, {*free, *given}) if points else ())
     for symbol, special in islice(specials, _SPECIAL):
         at = float(evaluate(special, {**points[0], **given}))
         points += [{**points[0], symbol: at + offset} for offset in _NEAR]
@@ -40,9 +40,9 @@ def typical_values(
 
 
 def _special_values(
-    program: Program, free: Sequence[sp.Symbol], known: set[sp.Symbol]
+    programs: Sequence[Program], free: Sequence[sp.Symbol], known: set[sp.Symbol]
 ) -> Iterator[tuple[sp.Symbol, sp.Expr]]:
-    for equation in special_cases(program, known):
+    for equation in (each for program in programs for each in special_cases(program, known)):
         symbol, root = sp.solve_linear(equation.lhs - equation.rhs, symbols=list(free))
         if symbol in free:
             yield symbol, root

@@ -66,6 +66,7 @@ def test_a_heavy_tail_of_integers_is_exact_at_its_jumps():
 def test_the_end_of_an_interval_belongs_to_its_outcome():
     dist = load(derive.from_pmf(dict.fromkeys(range(1, 11), 1)).code("numpy"))
     assert dist["ppf"](np.arange(1, 11) / 10).tolist() == list(range(1, 11))
+    assert dist["sample"](3, rng=0).dtype.kind == "i"
 
 
 def test_labels_become_places_and_weights_may_be_arguments():
@@ -118,3 +119,19 @@ def test_a_refusal_names_a_tolerance_that_works():
         d.code("glsl", tolerance=5e-7)
     enough = float(re.search(r"tolerance=(\S+)\.", str(raised.value))[1])
     assert stated_error(d.code("glsl", tolerance=enough)) <= enough
+
+
+def test_the_header_says_how_much_mass_float32_cannot_hold():
+    source = derive.from_pdf("x^(-1.05)", (1, "oo")).code("glsl")
+    assert f"A share {3.4028235e38**-0.05:.2g} of the draws" in source
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_an_extreme_argument_gives_the_right_value_or_nan(dtype):
+    ppf = load(derive.from_pdf("exp(k*x)", (-1, 1), assume="k > 0").code("numpy", dtype=dtype))[
+        "ppf"
+    ]
+    k = 2.0 ** np.arange(-18, 19)
+    got, true = ppf(0.75, k), 1 + np.log1p(np.expm1(-2 * k) / 4) / k
+    assert np.isfinite(got[k <= 32]).all()
+    assert np.all(np.isnan(got) | (abs(got - true) < (1e-12 if dtype == "float64" else 1e-5)))

@@ -45,7 +45,7 @@ def test_r_follows_the_conventions_of_stats(exponential, normal, tmp_path):
     need("Rscript")
     checks = """
         options(warn = 2)
-        same <- function(a, b) stopifnot(length(a) == length(b), all(a == b | abs(a / b - 1) < 1e-12))
+        same <- function(a, b) stopifnot(length(a) == length(b), all(abs(a / b - 1) < 1e-12))
         same(qe(-c(1e-20, 1, 50), 2, log.p = TRUE), qexp(-c(1e-20, 1, 50), 2, log.p = TRUE))
         same(pe(c(1e-20, 30), 2, log.p = TRUE), pexp(c(1e-20, 30), 2, log.p = TRUE))
         same(de(1, 1:3, log = TRUE), dexp(1, 1:3, log = TRUE))

@@ -13,12 +13,9 @@ from derive.arithmetic.program import Program
 from derive.code.listing import Routine, local
 from derive.code.target import Target
 
-AWKWARD = [
-    *"lambda gamma in out pi log logf sqrt exp np Math NAN M_PI fn self N class u t1 t2 x".split(),
-    *"result base T function sample gl_x a__b lambda_ _y 2x 速さ half f64 None linux".split(),
-    "a */ b\n#error",
-    "q'); system('x",
-]
+WORDS = """lambda gamma in out pi log logf sqrt exp np Math NAN M_PI fn self N class u t1 t2 x result
+    base T function sample gl_x a__b lambda_ _y 2x 速さ half f64 None linux"""
+AWKWARD = [*WORDS.split(), "a */ b\n#error", "q'); print('x"]
 A, B, C = sp.symbols("a b c", real=True)
 POINTS = np.array([[0.75, 1.5, -1.25], [-2.5, 0.375, 0.625], [1.75, -0.5, 2.25]])
 
@@ -36,7 +33,7 @@ def expression(rng, depth):
             lambda: (p - 9) ** rng.choice([-3, -2, -1, 3, 4, 5]) * q,
             lambda: 2 ** -sp.atan(p) - sp.Rational(1, 3),
             lambda: (1 + p**2) ** rng.choice([-sp.S.Half, sp.Rational(2, 3), -A]) + q,
-            lambda: sp.Piecewise((p, (A > 0) & (B > 1)), (2, C < 1), (q, True)),
+            lambda: sp.Piecewise((p, (A > 0) & (B > 1) | (C > 2)), (2, C < 1), (q, True)),
             lambda: sp.Piecewise((1, A > 0), (3, True)) ** B + sp.Max(A, C, 1),
         ]
     )()

@@ -1,5 +1,6 @@
 """Whole files, run by each real toolchain and held to references computed apart from them."""
 
+from fractions import Fraction
 from functools import cache
 
 import numpy as np
@@ -11,8 +12,8 @@ from toolchains import Call, each_target, run
 import derive
 
 NAMED = references.cases("named")
-# With parameters as arguments: pieces, a special value, an angle, Lambert's W.
-ARGUED = ["weibull_min", "salpeter", "ggx_theta", "tb_flat_then_exponential", "modified_weibull"]
+# With parameters as arguments: a power, an angle, pieces, Lambert's W.
+ARGUED = ["weibull_min", "ggx_theta", "tb_flat_then_exponential", "modified_weibull"]
 # With values built in: no closed form, a function that some targets lack, a gap, a zero inside.
 BUILT_IN = ["watt_fission", "gamma", "tb_gap", "tb_abs_kernel", "lognorm"]
 TOLERANCE = {"float64": 1e-12, "float32": 1e-5}
@@ -29,9 +30,11 @@ def derived(name):
 def others():
     return {
         "hg": derive.from_pdf("(1 + g^2 - 2*g*x)^(-3/2)", (-1, 1), assume="-1 < g < 1"),
+        "power": derive.from_pdf("x^(-a)", (1, 256)),
         "normal": derive.from_pdf("exp(-(x - mu)^2/(2*sigma^2))"),
         "geometric": derive.from_pmf("(1 - p)^(k - 1)", (1, "oo")),
         "poisson": derive.from_pmf("3.5^k/k!", (0, "oo")),
+        "wedge": derive.from_joint_pdf("1", {"x": (0, "a"), "y": (0, "x")}),
         "loaded": derive.from_pmf({1: 3, 2: 1, 5.5: 1}),
     }
 
@@ -58,8 +61,6 @@ def named_checks():
 
 def henyey_greenstein(u, g):
     """Exact in rational arithmetic, where the textbook's cancellation does no harm."""
-    from fractions import Fraction
-
     u, g = Fraction(u), Fraction(g)
     if not g:
         return float(2 * u - 1)
@@ -74,7 +75,7 @@ def trap_checks():
     u = np.array([0.125, 0.5, 0.875])
     narrow = np.arctan(2**-13 * np.sqrt(u / (1 - u)))
     yield Call("ggx_theta", "ppf", (u, 2**-13)), narrow, narrow
-    yield Call("salpeter", "ppf", (u, 1, 1, 256)), 256**u, 2 * 256**u
+    yield Call("power", "ppf", (u, 1)), 256**u, 2 * 256**u
     yield Call("weibull_min", "ppf", ([0, 1], 2)), [0, np.inf], 0
     yield Call("watt_fission", "isf", ([1, 0, *BAD],)), [0, np.inf, np.nan, np.nan, np.nan], 0
     yield (
@@ -82,6 +83,8 @@ def trap_checks():
         [1 - 2**-17 / 3, 2 + 2**-16 / 5],
         1,
     )
+    deep = scipy.stats.gamma.isf(2**-46, 2.375)
+    yield Call("gamma", "isf", (2**-46,)), deep, deep
     yield Call("normal", "isf", (u / 64, 1, 2)), scipy.stats.norm.isf(u / 64, 1, 2), 5
 
 
@@ -102,6 +105,8 @@ def test_files_agree_with_the_references(toolchain, language, dtype, tmp_path):
     pair = Call("normal", "sample", ([0.5, 0], 0.25, *scale), 2)
     deepest = np.sqrt(2 * np.log(2) * (24 if dtype == "float32" else 53))
     checks.append((pair, [[0, 1.1774100225154747], [0, deepest]], 8))
+    point = Call("wedge", "sample", (0.25, [0.5, 0.75], 2), 2)
+    checks.append((point, [[1, 0.5], [1, 0.75]], 1))
     ends = Call("weibull_min", "sample", ([0, 1], 1))
     calls = [call for call, *_ in checks]
     *results, drawn = run(toolchain, sources(language, dtype), [*calls, ends], tmp_path, dtype)
@@ -118,6 +123,7 @@ def test_r_has_densities_and_tails(tmp_path):
     k = np.array([-1, 0, 1, 2.5, 3, 20])
     frozen = {
         "weibull_min": (scipy.stats.weibull_min(1.5), x, (1.5,)),
+        "lognorm": (scipy.stats.lognorm(0.875), x, ()),
         "gamma": (scipy.stats.gamma(2.375), x[:-1], ()),
         "geometric": (scipy.stats.geom(0.125), k, (0.125,)),
         "poisson": (scipy.stats.poisson(3.5), k, ()),

@@ -24,7 +24,7 @@ class Arrays(Language):
         return self.where(test, self.expression(yes), self.expression(no))
 
     def steps(self, name: str, value: sp.Expr) -> Iterator[tuple[str, str]]:
-        """Assignments for one line. A chain of choices runs backwards, so the first has last say."""
+        """Assignments for one line. A chain of choices runs backwards, so that the first wins."""
         if isinstance(value, Choice) and isinstance(value.args[2], Choice):
             test, yes, no = value.args
             yield from self.steps(name, no)

@@ -43,6 +43,7 @@ class Language(CodePrinter):
     suffix = ""  # of a literal
     vectorised = False  # it computes on whole arrays, and has an operator for powers
     draw = "transform"  # the name of the routine that turns uniforms into a draw
+    breaks_anywhere = True  # and not only within brackets
     has_unicode = True  # in comments
     has_densities = False  # it gives the density and the CDF too
 
@@ -149,8 +150,9 @@ class Language(CodePrinter):
         margin = line[: len(line) - len(line.lstrip())] + self.indent
         done, depth = [], 0
         while len(line) > WIDTH:
-            breaks = [m.end() - 1 for m in re.finditer(r"[-+*/,&|:?}] ", line[: WIDTH + 1])]
-            depths = {at: depth + line.count("(", 0, at) - line.count(")", 0, at) for at in breaks}
+            places = [m.end() - 1 for m in re.finditer(r"([-+*/,&|?}]| :) ", line[: WIDTH + 1])]
+            depths = {at: depth + line.count("(", 0, at) - line.count(")", 0, at) for at in places}
+            breaks = [at for at in places if depths[at] or self.breaks_anywhere]
             if not breaks:
                 break
             at = min(breaks, key=lambda at: (at < WIDTH // 3, depths[at], -at))
@@ -178,7 +180,7 @@ class Language(CodePrinter):
 
     def numbers(self, rows: Any) -> str:
         """The entries of a flat array, with each row beginning a line."""
-        margins = {"initial_indent": self.indent, "subsequent_indent": self.indent}
+        margins: dict[str, Any] = {"initial_indent": self.indent, "subsequent_indent": self.indent}
         texts = (", ".join(map(self.literal, row)) for row in rows)
         return ",\n".join(textwrap.fill(text, WIDTH - 1, **margins) for text in texts)
 
@@ -208,6 +210,12 @@ class Language(CodePrinter):
     def factor(self, expr: sp.Basic) -> str:
         bare = expr.is_Pow and not self.is_product(expr)
         return self._print(expr) if bare else self.atom(expr)
+
+    def parenthesize(self, item: sp.Basic, level: int, strict: bool = False) -> str:
+        # C compilers warn of && within || unless it has brackets.
+        if isinstance(item, sp.And):
+            return f"({self._print(item)})"
+        return super().parenthesize(item, level, strict)
 
     def _as_ordered_terms(self, expr: sp.Add, order: Any = None) -> list[sp.Expr]:
         terms = super()._as_ordered_terms(expr, order)

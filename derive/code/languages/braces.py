@@ -17,6 +17,7 @@ class Braces(Language):
     condition = "if ({0})"
     shortcut = "if ({0}) return {1};"
     ternary = "{0} ? {1} : {2}"
+    discard = ""  # what keeps a compiler from warning of an unused argument
     finish = "return {0};"
 
     def signature(self, routine: Routine, arguments: list[str]) -> str:
@@ -28,7 +29,12 @@ class Braces(Language):
 
     def routine(self, routine: Routine) -> str:
         arguments = self.enter(routine.arguments)
-        body = list(self.nested(blocks(routine.body), None, last=True))
+        body = [
+            self.indent + self.discard.format(self.spell(each))
+            for each in routine.unused
+            if self.discard
+        ]
+        body += self.nested(blocks(routine.body), None, last=True)
         lines = [*f"{self.signature(routine, arguments)} {{".splitlines(), *body, "}"]
         return self.commented(routine.comment, "\n".join(map(self.wrapped, lines)))
 

@@ -29,6 +29,7 @@ class C(Braces):
         export false friend mutable namespace new noexcept not not_eq nullptr operator or or_eq
         private protected public reinterpret_cast requires static_(assert|cast) template this
         thread_local throw true try type(id|name|of) using virtual wchar_t xor xor_eq"""
+    discard = "(void) {0};"
     draw = "sample"
     search = """static const {real} {name}_edges[{last}] = {{
 {edges}

@@ -30,7 +30,8 @@ class Glsl(Braces):
         noperspective out output packed partition patch precise precision public readonly resource
         restrict return row_major sample shared short sizeof smooth static struct subroutine superp
         switch template this true typedef uint uniform union unsigned using varying void volatile
-        while writeonly [bdfhiu]?vec[234] d?mat[234](x[234])? [iu]?(sampler|image|texture)[A-Z1-3][A-Za-z]*"""
+        while writeonly [bdfhiu]?vec[234] d?mat[234](x[234])?
+        [iu]?(sampler|image|texture)[A-Z1-3][A-Za-z]*"""
     has_unicode = False
     draw = "sample"
     define = "float {0} = {1};"

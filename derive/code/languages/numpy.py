@@ -37,6 +37,7 @@ class NumPy(Arrays):
     }
     constants = {"inf": "{np}.inf", "nan": "{np}.nan", "pi": "{np}.pi"}
     keywords = f"{' '.join(keyword.kwlist)} np jnp jax math special int isinstance"
+    breaks_anywhere = False
     gap = "\n\n\n"
     _operators = {"and": "&", "or": "|", "not": "~"}
     search = """{NAME}_EDGES = {np}.array([
@@ -135,7 +136,8 @@ def {name}(key):
             yield f"{z} = transform({', '.join(columns)}).ravel()[:{n}].reshape({shape})"
             yield f"return rescale({', '.join([z, *parameters])})"
         else:
-            yield f"return transform({', '.join(columns + parameters)})"
+            whole = ".astype(int)" * self.listing.whole
+            yield f"return transform({', '.join(columns + parameters)}){whole}"
 
     def _print_Tuple(self, results: sp.Tuple) -> str:
         listed = self.stringify(results, ", ")

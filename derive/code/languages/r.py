@@ -80,7 +80,7 @@ class R(Arrays):
         "gammainc": "stats::pgamma({1}, {0})",
         "gammaincc": "stats::pgamma({1}, {0}, lower.tail = FALSE)",
         "gammaincinv": "stats::qgamma({1}, {0})",
-        "gammainccinv": "stats::qgamma({1}, {0}, lower.tail = FALSE)",
+        "rough_gammainccinv": "stats::qgamma({1}, {0}, lower.tail = FALSE)",
         "betainc": "stats::pbeta({2}, {0}, {1})",
         "betaincc": "stats::pbeta({2}, {0}, {1}, lower.tail = FALSE)",
         "betaincinv": "stats::qbeta({2}, {0}, {1})",

@@ -27,6 +27,7 @@ class Rust(Braces):
     constants = {"inf": "{real}::INFINITY", "nan": "{real}::NAN", "pi": "std::{real}::consts::PI"}
     keywords = f"""{" ".join(reserved_words)} async await dyn gen try std f32 f64 None Some Ok Err
         [A-Z_]+_(EDGES|ROWS)"""
+    discard = "let _ = {0};"
     draw = "sample"
     declare = "let {0}: {real};"
     condition = "if {0}"

@@ -1,0 +1,170 @@
+"""Code for a joint density: each variable by its own quantile, given those drawn before it."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from derive.arithmetic.program import Program
+from derive.code import routines
+from derive.code.densities import References
+from derive.code.header import Made
+from derive.code.listing import Part, Routine, call, local
+from derive.code.routines import Formula
+from derive.code.tables import Lookup, continuous_lookup
+from derive.code.typical import typical_values
+from derive.code.univariate import DEEP_TAILS, Solution, Univariate
+from derive.code.writer import Unfit, Writer
+from derive.density import Values
+from derive.errors import Error
+from derive.recipe import DensityRecipe
+from samplers.law import Law
+
+# The uniforms that place the earlier variables while a later one is measured.
+_PILOTS = np.array([[0.43, 0.61, 0.29], [1e-3, 0.93, 0.55], [0.999, 0.02, 0.81]])
+
+
+class Joint(Writer):
+    def write(self) -> Made:
+        plan = self.recipe.plan
+        if plan.rest.ranges:
+            names = ", ".join(map(str, plan.rest.ranges))
+            raise Error(
+                "unsupported",
+                f"No closed form was found for {names}, so there is no standalone code. "
+                "Draw from this density with sampler().",
+            )
+        if not self.free:
+            self.recipe.sampler(self.given)  # it says what is wrong with the values
+        try:
+            return self.staged()
+        except Unfit as unfit:
+            raise unfit.refusal(self.free) from None
+
+    def staged(self) -> Made:
+        plan, target = self.recipe.plan, self.target
+        conditions = self.open_conditions(plan.conditions)
+        if self.free and plan.closed and not plan.is_uniform:
+            raise Unfit("which closed form holds depends on their values")
+        if not (self.free or plan.holds_at({s: float(value) for s, value in self.given.items()})):
+            raise Unfit("the closed form does not hold at these values")
+        programs = [stage.forms.quantile for stage in plan.stages if stage.forms]
+        points = typical_values(programs, self.free, self.given, conditions, target.dtype)
+        placed = [(dict(point), pilot) for point, pilot in product(points, _PILOTS)]
+        parts: list[Part] = []
+        lines: list[tuple[sp.Symbol, sp.Expr]] = []
+        uniforms = [local(f"u{column + 1}") for column in range(len(plan.variables))]
+        solutions = []
+        for count, stage in enumerate(plan.stages, 1):
+            recipe = DensityRecipe(stage.density, self.recipe.tolerance, stage.forms)
+            writer = _Stage(recipe, self.given, target, conditions, count, placed)
+            solutions.append(solution := writer.solve())
+            name, w = f"quantile{count}", local(f"w{stage.column + 1}")
+            parts += solution.tables
+            parts.append(routines.quantile(name, solution.formula, writer.free, stage.variable))
+            lines.append((w, routines.inside(uniforms[stage.column], target)))
+            lines.append((stage.variable, call(name, w, 1 - w, *writer.free)))
+            placed = writer.advanced(stage.column)
+        body = Program(tuple(lines), sp.Tuple(*plan.outputs.values()))
+        comment = "A point from independent uniforms in [0, 1], one for each coordinate."
+        parts.append(Routine(target.language.draw, (*uniforms, *self.free), body, comment, True))
+        self.check_whole(parts, points)
+        listing = target.link(
+            parts, self.built_in, parameters=self.free, ignored=self.ignored, drawing="point"
+        )
+        return Made(
+            listing,
+            _method(plan, solutions),
+            max(solution.error for solution in solutions),
+            tuple(points),
+            conditions,
+            (
+                f"A point is ({', '.join(map(str, plan.variables))}). {_GIVEN}",
+                *[DEEP_TAILS] * any(solution.tables for solution in solutions),
+            ),
+        )
+
+    def check_whole(self, parts: list[Part], points: list[Values]) -> None:
+        """The stages must add up to the sampler's own map, and not be NaN at the corners."""
+        trial, draw = self.trial(parts), self.target.language.draw
+        count = len(self.recipe.plan.variables)
+        u = np.random.default_rng(0).uniform(0.02, 0.98, (50, count)).astype(self.target.dtype)
+        corners = np.array(list(product([0, 0.3, 1], repeat=count)))
+        for values in points[:2]:
+            arguments = [values[symbol] for symbol in self.free]
+            true = self.recipe.sampler(values).transform(u.astype(float))
+            allowed = np.sqrt(self.target.tolerance) * (np.abs(true) + true.std(axis=0))
+            if not np.all(np.abs(trial(draw, *u.T, *arguments) - true) <= allowed):
+                raise Unfit("the closed form does not hold at these values")
+            if np.isnan(trial(draw, *corners.T, *arguments)).any():
+                raise Unfit(f"in {self.target.dtype.name} the closed form is NaN at the edge")
+
+
+_GIVEN = "The error is that of each variable given those drawn before it."
+
+
+def _method(plan: Any, solutions: list[Solution]) -> str:
+    stages = zip(plan.stages, solutions, strict=True)
+    order = ", then ".join(str(stage.variable) for stage in plan.stages)
+    tabled = "".join(f"; {stage.variable} {found.how}" for stage, found in stages if found.tables)
+    method = "Box-Muller:" if plan.is_box_muller else "inversion of"
+    return f"{method} {order}{tabled or ', in closed form'}"
+
+
+@dataclass
+class _Stage(Univariate):
+    """One variable. `placed` holds values of the parameters and of the earlier variables."""
+
+    conditions: tuple[sp.Basic, ...]
+    count: int
+    placed: list[tuple[dict[sp.Symbol, Any], Any]]
+
+    @property
+    def free(self) -> tuple[sp.Symbol, ...]:
+        used = {*self.recipe.parameters, *sp.Tuple(*self.conditions).free_symbols}
+        return tuple(sorted(used - {*self.given}, key=str))
+
+    @property
+    def is_fixed(self) -> bool:
+        return {*self.recipe.parameters} <= {*self.given}
+
+    @cached_property
+    def law(self) -> Law:
+        return self.recipe.law(self.own(self.given))
+
+    def own(self, known: Values) -> Values:
+        names = sp.Tuple(*self.recipe.parameters, *self.recipe.assumed).free_symbols
+        return {symbol: value for symbol, value in known.items() if symbol in names}
+
+    def open_conditions(self, conditions: Any) -> tuple[sp.Basic, ...]:
+        return self.conditions
+
+    def references(self, formula: Formula) -> References:
+        found: dict[tuple[float, ...], tuple[Values, Law]] = {}
+        for known, _ in self.placed:
+            key = tuple(float(known[symbol]) for symbol in self.recipe.parameters)
+            with suppress(Error):
+                found[key] = found.get(key) or (known, self.recipe.law(self.own(known)))
+        if not found:
+            raise Unfit("no values were found at which to check the closed form")
+        return list(found.values())
+
+    def lookup(self) -> Lookup:
+        target = self.target
+        return continuous_lookup(self.law, target.tolerance, target.dtype, f"table{self.count}")
+
+    def advanced(self, column: int) -> list[tuple[dict[sp.Symbol, Any], Any]]:
+        """The places, with this variable drawn too."""
+        found = []
+        for known, pilot in self.placed:
+            with suppress(Error):
+                u = pilot[column : column + 1]
+                law = self.recipe.law(self.own(known))
+                x = law.ppf(u) if u < 0.5 else law.isf(1 - u)
+                rounded = np.asarray(x[0].astype(self.target.dtype), float)
+                found.append(({**known, self.variable: rounded}, pilot))
+        return found
