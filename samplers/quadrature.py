@@ -233,17 +233,20 @@ class _Surveyor:
         rounding = np.where(noisy, p.misfit < 1e3 * doubt, p.misfit < 2 * p.noise)
         rounding &= noisy | p.logarithmic | (self.tails > self.mass)  # else halves fare better
         redo = faulty & ~wide & ~p.exact & (self.blind | (rounding & p.complete))
-        stuck = faulty & p.exact & self.blind & (p.start >= 16)  # the arm ends before it
-        halve = faulty & ~redo & ~stuck & (p.width > np.maximum(p.start, 1) * 2.0**-50)
-        halve &= ~(p.exact & (self.blind | (noisy & rounding)))
+        # What not even high precision can see ends its arm, after the part before it is saved.
+        lost = faulty & p.exact & self.blind & (np.isnan(p.first) | (p.width < p.start / 16))
+        stuck = lost & (p.start >= 16)
+        halve = faulty & ~redo & ~lost & ~(p.exact & noisy & rounding & p.complete)
+        halve &= p.width > np.maximum(p.start, 1) * 2.0**-50
         wanted = np.add(self.spent, [2 * _cost(p.start[halve], False), _cost(p.start[redo], True)])
         if not (halve | redo | stuck).any() or np.any(wanted > self.integrand.limits):
             return False
-        kept = ~(halve | redo)
+        alive = np.ones(p.arm.size, bool)
         for index in np.flatnonzero(stuck):
-            kept &= (p.arm != p.arm[index]) | (p.start < p.start[index])
+            alive &= (p.arm != p.arm[index]) | (p.start < p.start[index])
             self.ended[p.arm[index]] = True
-        self.panels = p.take(kept)
+        self.panels = p.take(alive & ~halve & ~redo)
+        halve, redo = halve & alive, redo & alive
         if halve.any():
             arm, start, width = p.arm[halve], p.start[halve], p.width[halve]
             part = np.where(wide[halve], start, width / 2)

@@ -276,13 +276,15 @@ class _Search:
 
             start = mp.mpf(candidate.x)
             x, step, value = start, start * 2.0**-60, residual(start)
-            for _ in range(100):
+            for attempt in range(100):
                 if not value or abs(step) <= abs(x) * 10.0**-ANCHOR_DIGITS:
                     break
                 x, before = x + step, value
                 value = residual(x)
                 if value == before or not abs(x - start) <= 1e-3 * abs(start) or value.imag:
                     x = start
+                    break
+                if attempt > 1 and abs(value) > abs(before):  # only rounding is left
                     break
                 step *= value / (before - value)
             return as_fraction(x) or Fraction(candidate.x)

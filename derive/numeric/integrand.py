@@ -93,13 +93,14 @@ class Integrand:
     def _exact(self, arm: int, depth: float, further: float) -> Scaled:
         anchor, length, outward = self._arms[arm]
         mp = context()
-        with mp.workprec(100):
+        # mpmath's exponential is slow at huge whole numbers, so keep bits after the point.
+        with mp.workprec(100 + outward * int(min(depth + further, _FARTHEST_BITS))):
             depth = mp.mpf(depth) + further
             distance = as_mpf(length) * mp.mpf(2) ** (depth if outward else -depth)
         gap = max(mp.mag(float(anchor)) - mp.mag(distance), 0) if anchor else 0
         if gap > _CLOSEST_BITS:
             return UNKNOWN
-        with mp.workprec(gap + 100):
+        with mp.workprec(gap + 100 + outward * _FARTHEST_BITS):
             x = as_mpf(anchor) + distance
         value = self.evaluator.precise(self.kernel, x, 17 + self._stepped * gap // 3)
         if value.imag or value < 0 or 0 < value < _CANCELLED:

@@ -30,7 +30,7 @@ _UNFELT = 1e15  # the whole ripple is rounding in x
 
 _SEEN = 1e-9  # a mismatch that the rounding of the phases cannot explain
 _MAX_MULTIPLE = 24
-_MAX_ANGLES = 4096
+_FINEST_GRID = {1: 256, 2: 64, 3: 16, 4: 8}  # values of each angle, by the number of angles
 _HANKEL_TERMS = 10
 _BESSEL = (sp.besselj, sp.bessely)
 
@@ -46,7 +46,7 @@ def ripples(
     if not arguments or (finite and all(map(structure.line, arguments))):
         return []
     unwound, phases = _unwind(kernel, evaluator)
-    if not phases or 8 ** len(phases) > _MAX_ANGLES:
+    if len(phases) not in _FINEST_GRID:
         return []
     slow = unwound.xreplace(dict.fromkeys(phases, sp.Rational(5, 7)))
     points = [lower, *break_points(evaluator, slow, lower, upper, phases.values()), upper]
@@ -205,30 +205,28 @@ class Wave:
         sizes = [self._evaluator.constant(order).floats()[0] for order in orders]
         return max([1.0, *(size**2 / 20 for size in sizes)])
 
-    def _set_grid(self, count: int) -> None:
-        orders = np.indices((count,) * len(self._phases)).reshape(len(self._phases), -1).T
-        self._angles = (orders + 0.5) * 2 * np.pi / count
-        self._orders = orders - count // 2
-        self._weights = np.full(len(orders), 1 / len(orders))
+    def _set_grid(self, count: int) -> np.ndarray:
+        """So many values of each angle. Returns the orders of the harmonics that they resolve."""
+        steps = np.indices((count,) * len(self._phases)).reshape(len(self._phases), -1).T
+        self._angles = (steps + 0.5) * 2 * np.pi / count
+        return steps - count // 2
 
     def _choose_harmonics(self, depth: float, rates: Array, tolerance: float) -> None:
-        points, count = self._points(depth + np.array([0.0, 0.7, 3, 10])), 8
-        while True:
-            count *= 2 if (2 * count) ** len(self._phases) <= _MAX_ANGLES else 1
-            self._set_grid(count)
-            values = self._on_grid(points)[0].reshape(-1, *(count,) * len(self._phases))
-            axes = tuple(range(1, values.ndim))
-            sizes = np.abs(np.fft.fftshift(np.fft.fftn(values, axes=axes), axes))
-            sizes = sizes.reshape(len(values), -1) / np.abs(values).sum(axis=axes)[:, None]
-            sizes = np.fmax.reduce(sizes, axis=0)
-            self.error = float(sizes[np.abs(self._orders).max(axis=1) >= count * 3 // 8].max())
-            settled = self.error < tolerance / 100
-            if settled or count >= 256 or (2 * count) ** len(self._phases) > _MAX_ANGLES:
-                break
-        frequency = self._orders @ rates
-        still = np.abs(frequency) <= 64 * EPSILON * np.abs(self._orders) @ np.abs(rates)
-        self._weights = np.cos(self._angles @ self._orders[still].T).sum(axis=1) / len(sizes)
-        self._orders = self._orders[(sizes > tolerance / 200) & ~still & (frequency > 0)]
+        """Find the harmonics on the finest grid, then take the coarsest that holds them."""
+        finest = _FINEST_GRID[len(self._phases)]
+        orders = self._set_grid(finest)
+        values = self._on_grid(self._points(depth + np.array([0.0, 0.7, 3, 10])))[0]
+        axes = tuple(range(1, len(self._phases) + 1))
+        spectrum = np.fft.fftn(values.reshape(-1, *(finest,) * len(axes)), axes=axes)
+        sizes = np.abs(np.fft.fftshift(spectrum, axes)).reshape(values.shape)
+        sizes = np.fmax.reduce(sizes / np.abs(values).sum(axis=1, keepdims=True), axis=0)
+        self.error = float(sizes[np.abs(orders).max(axis=1) >= finest * 7 // 16].max())
+        orders = orders[sizes > tolerance / 200]
+        self._set_grid(min(2 ** int(np.abs(orders).max(initial=1)).bit_length() * 2, finest))
+        frequency = orders @ rates
+        still = np.abs(frequency) <= 64 * EPSILON * np.abs(orders) @ np.abs(rates)
+        self._weights = np.cos(self._angles @ orders[still].T).sum(axis=1) / len(self._angles)
+        self._orders = orders[~still & (frequency > 0)]
 
     def _points(self, depth: Array) -> Points:
         arm = np.zeros(depth.size, int)
