@@ -20,7 +20,8 @@ from derive.code.tables import polynomials
 from samplers.law import Array
 
 x, y, z, r, s, w = map(local, "xyzrsw")
-size, big, angle = map(local, ["size", "big", "angle"])
+size, big, angle, series = map(local, ["size", "big", "angle", "series"])
+_TERMS_A_LINE = 4
 _HALF = sp.S.Half
 # Of Lambert's W about its branch point, in powers of ±sqrt(2(1 + e x)).
 _BRANCH_SERIES = [-1, 1, -1 / 3, 11 / 72, -43 / 540, 769 / 17280, -221 / 8505, 680863 / 43545600]
@@ -32,31 +33,46 @@ def _routine(name: str, arguments: Any, *steps: Any, comment: str = "") -> Routi
     return Routine(name, tuple(arguments), Program(steps[:-1], steps[-1]), comment)
 
 
-def _horner(coefficients: list[Any], t: sp.Expr) -> sp.Expr:
-    return reduce(lambda total, c: total * t + c, map(sp.S, reversed(coefficients)))
+def _horner(coefficients: list[float], t: sp.Symbol) -> list[tuple[sp.Symbol, sp.Expr]]:
+    """Lines of Horner's scheme, a few terms to each. The last defines `series`."""
+    total, *rest = (number(c) if c % 1 else sp.Integer(int(c)) for c in reversed(coefficients))
+    lines = []
+    for start in range(0, len(rest), _TERMS_A_LINE):
+        value = reduce(lambda sofar, c: sofar * t + c, rest[start : start + _TERMS_A_LINE], total)
+        total = local("t1") if rest[start + _TERMS_A_LINE :] else series
+        lines.append((total, value))
+    return lines
 
 
-def _series(term: Callable[[int], float], t: sp.Expr, reach: float, dtype: np.dtype) -> sp.Expr:
+def _series(term: Callable[[int], float], t: sp.Symbol, reach: float, dtype: np.dtype) -> list[Any]:
     """The sum of term(k) t^k, to as many terms as `dtype` needs while |t| <= reach."""
     count = next(k for k in range(99) if abs(term(k)) * reach**k < np.finfo(dtype).eps / 4)
     return _horner([term(k) for k in range(count)], t)
 
 
 def _log1p(dtype: np.dtype) -> Part:
-    series = s * _series(lambda k: 2 / (2 * k + 1), z, 1 / 9, dtype)
-    result = cases((sp.log(1 + x), sp.Or(x < -_HALF, x > 1)), otherwise=series)
-    comment = "log(1 + x), to full precision near 0."
-    return _routine("log1p", [x], (s, x / (2 + x)), (z, s**2), result, comment=comment)
+    return _routine(
+        "log1p",
+        [x],
+        (s, x / (2 + x)),
+        (z, s**2),
+        *_series(lambda k: 2 / (2 * k + 1), z, 1 / 9, dtype),
+        cases((sp.log(1 + x), sp.Or(x < -_HALF, x > 1)), otherwise=s * series),
+        comment="log(1 + x), to full precision near 0.",
+    )
 
 
 def _expm1(dtype: np.dtype) -> Part:
-    series = x * _series(lambda k: 1 / math.factorial(k + 1), x, 0.5, dtype)
-    result = cases((sp.exp(x) - 1, abs(x) > _HALF), otherwise=series)
-    return _routine("expm1", [x], result, comment="exp(x) - 1, to full precision near 0.")
+    return _routine(
+        "expm1",
+        [x],
+        *_series(lambda k: 1 / math.factorial(k + 1), x, 0.5, dtype),
+        cases((sp.exp(x) - 1, abs(x) > _HALF), otherwise=x * series),
+        comment="exp(x) - 1, to full precision near 0.",
+    )
 
 
 def _atan2(dtype: np.dtype) -> Part:
-    series = s * _series(lambda k: 2 * (-1) ** k / (2 * k + 1), z, 0.172, dtype)
     return _routine(
         "atan2",
         [y, x],
@@ -64,7 +80,8 @@ def _atan2(dtype: np.dtype) -> Part:
         (r, cases((call("min", abs(x), abs(y)) / big, big > 0), otherwise=0)),
         (s, r / (1 + sp.sqrt(1 + r**2))),
         (z, s**2),
-        (w, series),
+        *_series(lambda k: 2 * (-1) ** k / (2 * k + 1), z, 0.172, dtype),
+        (w, s * series),
         (angle, cases((sp.pi / 2 - w, abs(y) > abs(x)), otherwise=w)),
         (size, cases((sp.pi - angle, x < 0), otherwise=angle)),
         cases((-size, y < 0), otherwise=size),
@@ -80,13 +97,13 @@ def _lambert(name: str, branch: int, far: sp.Expr, comment: str) -> Part:
         name,
         [x],
         (r, -root if branch else root),
-        (s, _horner(_BRANCH_SERIES, r)),
+        *_horner(_BRANCH_SERIES, r),
         (z, sp.log(-x) if branch else call("log1p", x)),
-        (first, cases((s, x < -0.25), otherwise=far)),
+        (first, cases((series, x < -0.25), otherwise=far)),
         (second, call("lambert_step", first, sp.log(x / first) - first)),
         cases(
             *tiny,
-            (s, abs(r) < 0.02),
+            (first, abs(r) < 0.02),
             otherwise=call("lambert_step", second, sp.log(x / second) - second),
         ),
         comment=comment,
@@ -151,8 +168,8 @@ def _erf(dtype: np.dtype) -> Part:
     def term(k: int) -> float:
         return 2 / math.sqrt(math.pi) * (-1) ** k / (math.factorial(k) * (2 * k + 1))
 
-    result = cases((x * _series(term, z, 0.25, dtype), z < 0.25), otherwise=1 - call("erfc", x))
-    return _routine("erf", [x], (z, x**2), result)
+    result = cases((x * series, z < 0.25), otherwise=1 - call("erfc", x))
+    return _routine("erf", [x], (z, x**2), *_series(term, z, 0.25, dtype), result)
 
 
 def _inverse_erf(name: str, value: sp.Expr, rest: sp.Expr) -> Part:

@@ -27,7 +27,7 @@ from samplers.law import Law
 
 _FEWER = 12  # at extreme values, only one probability in so many is measured
 _NEGLIGIBLE = 4e-15  # an error that is worth accepting for speed
-DEEP_TAILS = "A tail smaller than 2^-53 gives the quantile at 2^-53, and 0 the end of the support."
+DEEP_TAILS = "A tail between 0 and 2^-53 gives the quantile at 2^-53."
 
 
 @dataclass(frozen=True)

@@ -135,3 +135,12 @@ def test_an_extreme_argument_gives_the_right_value_or_nan(dtype):
     got, true = ppf(0.75, k), 1 + np.log1p(np.expm1(-2 * k) / 4) / k
     assert np.isfinite(got[k <= 32]).all()
     assert np.all(np.isnan(got) | (abs(got - true) < (1e-12 if dtype == "float64" else 1e-5)))
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float64", 1e-12), ("float32", 1e-5)])
+def test_a_power_law_is_right_at_and_near_exponent_minus_one(dtype, tolerance):
+    ppf = load(derive.from_pdf("x^(-a)", (1, 256)).code("numpy", dtype=dtype))["ppf"]
+    t = 2.0 ** -np.array([4, 12, 20])
+    assert ppf(0.25, 1) == pytest.approx(4, rel=tolerance)
+    near = np.exp(np.log1p(0.25 * np.expm1(t * np.log(256))) / t)
+    assert ppf(0.25, 1 - t) == pytest.approx(near, rel=tolerance)

@@ -13,8 +13,8 @@ from derive.arithmetic.program import Program
 from derive.code.listing import Routine, local
 from derive.code.target import Target
 
-WORDS = """lambda gamma in out pi log logf sqrt exp np Math NAN M_PI fn self N class u t1 t2 x result
-    base T function sample gl_x a__b lambda_ _y 2x 速さ half f64 None linux"""
+WORDS = """lambda gamma in out pi log logf sqrt exp np Math NAN M_PI fn self N class u t1 t2 x
+    result base T function sample gl_x a__b lambda_ _y 2x 速さ half f64 None linux"""
 AWKWARD = [*WORDS.split(), "a */ b\n#error", "q'); print('x"]
 A, B, C = sp.symbols("a b c", real=True)
 POINTS = np.array([[0.75, 1.5, -1.25], [-2.5, 0.375, 0.625], [1.75, -0.5, 2.25]])

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import references
 import scipy.stats
-from toolchains import Call, each_target, run
+from toolchains import TARGETS, Call, run
 
 import derive
 
@@ -17,6 +17,10 @@ ARGUED = ["weibull_min", "ggx_theta", "tb_flat_then_exponential", "modified_weib
 # With values built in: no closed form, a function that some targets lack, a gap, a zero inside.
 BUILT_IN = ["watt_fission", "gamma", "tb_gap", "tb_abs_kernel", "lognorm"]
 TOLERANCE = {"float64": 1e-12, "float32": 1e-5}
+# The other tests run float32 in every language that has it.
+SOME_TARGETS = [
+    target for target in TARGETS if target[2] == "float64" or target[0] in ("c", "glsl")
+]
 BAD = [np.nan, -0.1, 1.1]
 
 
@@ -30,7 +34,6 @@ def derived(name):
 def others():
     return {
         "hg": derive.from_pdf("(1 + g^2 - 2*g*x)^(-3/2)", (-1, 1), assume="-1 < g < 1"),
-        "power": derive.from_pdf("x^(-a)", (1, 256)),
         "normal": derive.from_pdf("exp(-(x - mu)^2/(2*sigma^2))"),
         "geometric": derive.from_pmf("(1 - p)^(k - 1)", (1, "oo")),
         "poisson": derive.from_pmf("3.5^k/k!", (0, "oo")),
@@ -75,7 +78,6 @@ def trap_checks():
     u = np.array([0.125, 0.5, 0.875])
     narrow = np.arctan(2**-13 * np.sqrt(u / (1 - u)))
     yield Call("ggx_theta", "ppf", (u, 2**-13)), narrow, narrow
-    yield Call("power", "ppf", (u, 1)), 256**u, 2 * 256**u
     yield Call("weibull_min", "ppf", ([0, 1], 2)), [0, np.inf], 0
     yield Call("watt_fission", "isf", ([1, 0, *BAD],)), [0, np.inf, np.nan, np.nan, np.nan], 0
     yield (
@@ -95,11 +97,11 @@ def mass_checks():
     yield Call("loaded", "ppf", ([0, 0.59, 0.61, 0.79, 0.81, 1],)), [1, 1, 2, 2, 5.5, 5.5], 0
 
 
-@each_target
+@pytest.mark.parametrize(("toolchain", "language", "dtype"), SOME_TARGETS)
 def test_files_agree_with_the_references(toolchain, language, dtype, tmp_path):
     checks = [*named_checks(), *trap_checks(), *mass_checks()]
     if language == "jax":  # each call is compiled apart
-        checks = checks[dtype == "float32" :: 3]
+        checks = checks[::3]
     # With arrays, the pair is of standard normals.
     scale = () if language in ("numpy", "jax", "r") else (0, 1)
     pair = Call("normal", "sample", ([0.5, 0], 0.25, *scale), 2)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import sympy as sp
 
 from derive.code.blocks import Block, Branch, blocks
-from derive.code.languages.base import Language
+from derive.code.languages.base import WIDTH, Language
 from derive.code.listing import Routine
 
 
@@ -87,10 +87,12 @@ class Braces(Language):
             yield (self.finish if last else "return {0};").format(self._print(result))
             return
         test = self._print(result.test)
-        if result.yes.lines or isinstance(result.yes.result, Branch):
+        is_plain = not result.yes.lines and not isinstance(result.yes.result, Branch)
+        short = self.shortcut.format(test, self._print(result.yes.result)) if is_plain else None
+        if short and len(short) <= WIDTH - len(self.indent):
+            yield short
+        else:
             yield f"{self.condition.format(test)} {{"
             yield from self.nested(result.yes, None)
             yield "}"
-        else:
-            yield self.shortcut.format(test, self._print(result.yes.result))
         yield from self.statements(result.no, None, last)
