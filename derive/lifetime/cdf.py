@@ -86,7 +86,9 @@ class _Problem:
             if error.cause != "zero":
                 falls = f"The {self.given.kind} {backwards(self.given)}. "
                 message = falls * (error.cause == "negative") + reworded(error, "Its density")
-                raise Error(error.cause, message) from None
+                # No CDF has a slope of infinite mass: either quadrature failed or a witness exists.
+                cause = "accuracy" if error.cause == "diverges" else error.cause
+                raise Error(cause, message) from None
             continuous = None
         ends = float(self.ends[0]), float(self.ends[1])
         weight = math.exp(min(continuous.log_mass, 700)) if continuous else 0.0
@@ -181,8 +183,8 @@ class _Problem:
         wishes = {given.kind: "that support", other: "from_cdf" if other == "CDF" else "from_sf"}
         for lower, upper in supports:
             rise = self._beside(upper, -1)[0] - self._beside(lower, 1)[0]
-            if abs(abs(rise.real) - 1) < 1e-9:
-                kind = given.kind if rise.real > 0 else other
+            kind = given.kind if rise.real > 0 else other
+            if abs(abs(rise.real) - 1) < 1e-9 and (kind == other or (lower, upper) != self.ends):
                 meant = replace(given, lower=sp.S(lower), upper=sp.S(upper), kind=kind)
                 with suppress(Error):
                     _Problem(CdfInverter(meant), self.point, 1e-6).law()

@@ -113,7 +113,6 @@ def _solve(given: Density, u: sp.Symbol, witness: Witness, kind: Kind) -> Mixed:
         raise Stuck("its integral was not seen to be infinite")
     if not pieces:
         raise Stuck("it rises by jumps alone")
-    stretches = tuple(s._replace(span=_bare(s.span)) for s in stretches)
     return Mixed(given.variable, u, tuple(pieces), sp.S.One, witness, stretches, (*atoms, *last))
 
 
@@ -168,8 +167,7 @@ def _piece(stretch: Stretch, levels: Span) -> Piece:
     """The CDF is known already, so it is its own kernel, reached by no substitution."""
     span, x, ends = stretch.span, stretch.span.variable, (levels.start, levels.end)
     kernel = Kernel("given", x, *(e.xreplace({x: Z}) for e in (stretch.density, stretch.cdf)))
-    bare = _bare(span)
-    chain = Chain((Link(x, bare),), sp.S.One, kernel, bare.over(Z, span.start, span.end))
+    chain = Chain((Link(x, span),), sp.S.One, kernel, span.over(Z, span.start, span.end))
     piece = Piece(
         stretch.density, span.start, span.end, chain, x, ends, ends[1] - ends[0], *ends, stretch.cdf
     )
@@ -186,15 +184,8 @@ def _piece(stretch: Stretch, levels: Span) -> Piece:
     return piece
 
 
-def _bare(span: Span) -> Span:
-    """Without the witness's notes, which lead back to the span and would keep it from pickling."""
-    return replace(span, witness=Witness(span.witness.point))
-
-
 def _openings(stretch: Stretch, u: sp.Symbol) -> Iterator[list[Move]]:
     """First moves to try: to H(x) = -log(1 - u) for a hazard, and none."""
     if stretch.cumulative is not None:
-        first = Move(stretch.cumulative, -sp.log(1 - u), "subtract from 1 and take logarithms")
-        yield [first]
-        yield [first, Move(sp.expand_mul(first.left), first.right, "multiply out")]
+        yield [Move(stretch.cumulative, -sp.log(1 - u), "subtract from 1 and take logarithms")]
     yield []

@@ -15,8 +15,9 @@ from derive.numeric.integrand import End
 from derive.region import Point
 
 ADVICE = "Check the formula, its parameters and its support."
-_SHARES = np.array([0.5, 0.25, 0.75, 0.1, 0.9, 0.01, 0.99])
+_SHARES = np.array([0.5, 0.25, 0.75, 0.1, 0.9, 0.01, 0.99, 1e-12, 1 - 1e-12])
 _STRETCHES_TRIED = 40
+_UNSURE = 1e-100  # this near 0 or 1, a formula may have cancelled beyond any working precision
 
 
 def refusal(cause: Cause, given: Given, point: Point, fault: str, advice: str = ADVICE) -> Error:
@@ -54,12 +55,15 @@ def plain_refusal(given: Given, point: Point, places: list[End]) -> Error | None
     """For a fault that shows at round numbers between the places: the plainest witness."""
     x, values = given.variable, {}
     for at in _round_numbers(places):
-        value = values[at] = precise(given.formula, {**point, x: at})
+        value = precise(given.formula, {**point, x: at})
+        if min(abs(value), abs(1 - value)) < _UNSURE:
+            continue
         if value.imag or mpmath.isnan(value):
             return refusal("complex", given, point, f"has no real value at {x} = {shown(at)}")
         if value < 0 or value > 1:
             fault = f"is {shown(value)} at {x} = {shown(at)}, which is no probability"
             return refusal("negative", given, point, fault)
+        values[at] = value
     for (left, first), (right, second) in pairwise(sorted(values.items())):
         if as_cdf(first, given.kind) - as_cdf(second, given.kind) > 1e-15:
             fault = (

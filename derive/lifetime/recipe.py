@@ -29,6 +29,11 @@ _SUSPECTS_CHECKED = 3  # in each block of values
 class MixedForms(Forms):
     """Forms whose support takes in the atoms, which may lie apart from the continuous part."""
 
+    @property
+    def atoms(self) -> tuple[sp.Expr, ...]:
+        solutions: list[Any] = [case.solution for case in self.solved.cases]
+        return tuple(atom.place for solution in solutions for atom in solution.atoms)
+
     @cached_property
     def ends(self) -> tuple[sp.Expr, sp.Expr]:
         hulls = []

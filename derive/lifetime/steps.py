@@ -6,6 +6,7 @@ from typing import Any
 import sympy as sp
 
 from derive.explain.names import Names, between, equation, listed, paired
+from derive.explain.numeric import at_values
 from derive.lifetime.closed import Stretch
 from derive.lifetime.faults import backwards
 from derive.lifetime.given import Given
@@ -68,10 +69,9 @@ class Narrator:
         """The same, from the law at one point of the parameters. It is None if that fell short."""
         jumps = zip(law.places, law.masses, strict=True) if isinstance(law, WithAtoms) else ()
         lines = [self._mass(_number(place), _number(mass)) for place, mass in jumps]
-        values = [equation(name, sp.Float(value, 4)) for name, value in point.items()]
-        at = Words(" at ", listed(values)) if values else Words()
+        at = at_values(point)
         if law:
-            yield self._check(Words(at, _AGAIN if values else ""), bool(lines))
+            yield self._check(Words(at, _AGAIN if point else ""), bool(lines))
         else:
             reason = Words("Quadrature fell short", at, ". A sampler checks its own values.")
             yield Step(f"Check that it is a {self.given.kind}", reason, notice=True)

@@ -157,7 +157,7 @@ def test_hazard_with_no_closed_integral():
 @pytest.mark.parametrize("method", ["auto", "numeric"])
 def test_atoms_at_both_ends_are_drawn(method):
     d = derive.from_sf("(1 - p)*exp(-x)", (0, "c"), method=method)
-    sampler = d.sampler(p=0.3, c=2)
+    sampler = pickle.loads(pickle.dumps(d.sampler(p=0.3, c=2)))
     draws = sampler.sample(100_000, rng=0)
     for place, mass in ((0, 0.3), (2, 0.7 * np.exp(-2))):
         assert stats.binomtest(np.sum(draws == place), draws.size, mass).pvalue > 1e-6
@@ -189,6 +189,7 @@ def test_jumps_alone():
         ("cdf", "1 - (m/x)^a", None, "negative", r"on \(m, oo\)"),
         ("cdf", "1 - exp(-x^2)", None, "negative", r"decreases.*on \(0, oo\)"),
         ("cdf", "exp(-l*x)", POSITIVE, "negative", "decreases.*from_sf"),
+        ("cdf", "x/1e9", POSITIVE, "negative", "is no probability"),
         ("cdf", "2*x", (0, 1), "negative", "is 1.5 at x = 0.75"),
         ("cdf", "1 - exp(-x) - exp(-1e8*(x - 2.3)^2)/1000", POSITIVE, "negative", "x = 2.29"),
         ("cdf", "x for x < 0.5, x - 0.001 otherwise", (0, 1), "negative", "0.499 at x = 0.5"),
