@@ -4,12 +4,11 @@ Every axis is a row of arms. A position runs from 0 to 1 on an even arm and from
 one, so that floats are dense at the end where something may happen. Call with warnings off.
 """
 
-import heapq
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, reduce
-from itertools import count, product
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,27 +60,31 @@ class _Probes(NamedTuple):
     logs: Array
     log_volumes: Array
 
-    def within(self, start: Array, width: Array) -> "_Probes":
-        inside = ((start <= self.at) & (self.at < start + width)).all(axis=1)
-        return _Probes(*(column[inside] for column in self))
+    def take(self, chosen: Any) -> "_Probes":
+        return _Probes(*(column[chosen] for column in self))
 
 
 class _Box(NamedTuple):
     arms: tuple[int, ...]
     start: Array
     width: Array
-    probes: _Probes
-    series: Array  # in units of exp(unit)
-    unit: float
+    series: Array  # in units of exp(top)
+    top: float  # the logarithm of the height at the highest node
+    crests: Array  # just beyond each face, where the density is highest on it
     log_error: float
     axis: int  # along which to halve it
+    probes: _Probes
+
+    @property
+    def unit(self) -> float:
+        return self.top + np.log(self.width).sum()
 
 
 @cache
 def gauss() -> tuple[Array, Array]:
     """The nodes in [-1, 1], and the matrix from values at them to Legendre coefficients."""
     nodes = legendre.leggauss(NODES)[0]
-    return nodes, np.linalg.inv(legendre.legvander(nodes, NODES - 1))
+    return nodes, np.linalg.inv(legendre.legvander(nodes, NODES - 1)).astype(float)
 
 
 def basis(local: Array) -> Array:
@@ -94,33 +97,35 @@ def basis(local: Array) -> Array:
 
 
 def survey(height: LogHeight, arms: Sequence[int], tolerance: float) -> Survey | None:
-    """Halve the worst box until the tolerance is met or the budget spent. None if all is zero."""
+    """Halve the worst boxes until the tolerance is met or the budget spent. None if all is zero."""
     boxes = list(_whole_arms(height, arms))
-    order, fits, earlier = count(), len(boxes), (len(boxes), math.inf)
-    heap = [(-box.log_error, next(order), box) for box in boxes if box.log_error > -np.inf]
-    heapq.heapify(heap)
-    while heap:
-        boxes = [box for *_, box in heap]
-        log_mass = logsumexp([box.unit + np.log(max(box.series.flat[0], 0)) for box in boxes])
+    fits, earlier, is_checked = len(boxes), (len(boxes), math.inf), False
+    while boxes := sorted((b for b in boxes if b.log_error > -np.inf), key=lambda b: -b.log_error):
+        units = np.array([box.unit for box in boxes])
+        log_mass = logsumexp(units, b=[max(box.series.flat[0], 0) for box in boxes])
         error = float(np.exp(logsumexp([box.log_error for box in boxes]) - log_mass))
-        if fits >= 2 * earlier[0]:
-            if earlier[1] / 2 < error < _GOOD_ENOUGH:
-                break
-            earlier = fits, error
-        if error <= tolerance or fits >= _MAX_FITS[len(arms)] or boxes[0].width.min() < _NARROWEST:
-            break
-        for _ in range(1 + len(heap) // 16):
-            for half in _halves(height, heapq.heappop(heap)[-1]):
-                fits += 1
-                if half.log_error > -np.inf:
-                    heapq.heappush(heap, (-half.log_error, next(order), half))
-    if not heap:
-        return None
-    worst = boxes[0].arms, boxes[0].start + boxes[0].width / 2
-    kept = [box for box in boxes if box.unit - log_mass > math.log(1e-6 * tolerance)]
-    rows = ((b.arms, b.start, b.width, b.series * np.exp(b.unit - log_mass)) for b in kept)
-    found = Boxes(*map(np.array, zip(*rows, strict=True)))
-    return Survey(found, float(log_mass), error, worst)
+        is_stalled = fits >= 2 * earlier[0] and earlier[1] / 2 < error < _GOOD_ENOUGH
+        is_spent = fits >= _MAX_FITS[len(arms)] or boxes[0].width.min() < _NARROWEST
+        if not (error <= tolerance or is_stalled or is_spent):
+            earlier = (fits, error) if fits >= 2 * earlier[0] else earlier
+            count = sum(b.log_error > boxes[0].log_error - 3 for b in boxes[: 1 + len(boxes) // 8])
+            boxes[:count] = [half for box in boxes[:count] for half in _halves(height, box)]
+            fits, is_checked = fits + 2 * count, False
+        elif not is_checked:
+            boxes, is_checked = _across_faces(height, boxes), True
+        else:
+            worst, scales = (
+                (boxes[0].arms, boxes[0].start + boxes[0].width / 2),
+                np.exp(units - log_mass),
+            )
+            pairs = zip(boxes, scales, strict=True)
+            rows = (
+                (*box[:3], box.series * scale) for box, scale in pairs if scale > 1e-6 * tolerance
+            )
+            return Survey(
+                Boxes(*map(np.array, zip(*rows, strict=True))), float(log_mass), error, worst
+            )
+    return None
 
 
 def _whole_arms(height: LogHeight, counts: Sequence[int]) -> Iterator[_Box]:
@@ -139,7 +144,8 @@ def _whole_arms(height: LogHeight, counts: Sequence[int]) -> Iterator[_Box]:
     for cell, *probes in zip(
         cells, at.transpose(1, 2, 0), height(arms, at), log_volumes, strict=True
     ):
-        yield _fitted(height, tuple(cell), -1.0 * (cell % 2), np.ones(len(cell)), _Probes(*probes))
+        box = _fitted(height, tuple(cell), -1.0 * (cell % 2), np.ones(len(cell)))
+        yield _probed(box, _Probes(*probes))
 
 
 def climbed(height: Callable[[Array], Array], at: Array) -> Array:
@@ -166,40 +172,76 @@ def unbounded(
     )
     rays = [origin * depth**pace for depth in (near, nearer)]
     first, last = (height(arms, at) + np.log(abs(at)).sum(axis=0) for at in rays)
-    persists = (last > first - 0.01) & (first > -np.inf) & pace.any(axis=0)
-    worst = np.argmax(np.where(persists, last, -np.inf))
-    return (arms[:, worst], rays[1][:, worst]) if persists.any() else None
+    first, last = (np.where(pace.any(axis=0), masses, -np.inf) for masses in (first, last))
+    worst = np.argmax(last)
+    return (arms[:, worst], rays[1][:, worst]) if last[worst] > first.max() - 0.1 else None
 
 
 def _halves(height: LogHeight, box: _Box) -> Iterator[_Box]:
     step = box.width / 2 * (np.arange(len(box.arms)) == box.axis)
     for start in (box.start, box.start + step):
-        width = box.width - step
-        yield _fitted(height, box.arms, start, width, box.probes.within(start, width))
+        yield _probed(_fitted(height, box.arms, start, box.width - step), box.probes)
 
 
-def _fitted(
-    height: LogHeight, arms: tuple[int, ...], start: Array, width: Array, probes: _Probes
-) -> _Box:
+def _across_faces(height: LogHeight, boxes: list[_Box]) -> list[_Box]:
+    """A ridge that one box has resolved may run on into a coarser one, between its nodes."""
+    at = np.concatenate([box.crests for box in boxes])
+    faces = len(at) // len(boxes)
+    arms = np.repeat([box.arms for box in boxes], faces, axis=0)
+    log_volumes = np.repeat([np.log(box.width / NODES).sum() for box in boxes], faces)
+    middle = abs(at) > 1  # of a stretch, where two arms join
+    arms, at = arms ^ middle, at - 2 * np.sign(at) * middle
+    real = ((at < 0) == arms % 2).all(axis=1)
+    arms, at = arms[real], at[real]
+    probes = _Probes(at, height(arms.T, at.T), log_volumes[real])
+    cells = {cell: probes.take((arms == cell).all(axis=1)) for cell in {b.arms for b in boxes}}
+    return [_probed(box, cells[box.arms]) for box in boxes]
+
+
+def _fitted(height: LogHeight, arms: tuple[int, ...], start: Array, width: Array) -> _Box:
     nodes, to_series = gauss()
-    logs = height(arms, np.ix_(*(start[:, None] + width[:, None] * (nodes + 1) / 2)))
-    top, log_volume = max(logs.max(), probes.logs.max(initial=-np.inf)), np.log(width).sum()
-    if top == -np.inf:
-        return _Box(arms, start, width, probes, logs, top, top, 0)
-    values = np.exp(logs - top)
+    shares, axes = (nodes + 1) / 2, range(len(arms))
+    logs = height(arms, np.ix_(*(start[:, None] + width[:, None] * shares)))
+    values = np.exp(logs - max(logs.max(), -1e300))
     series = reduce(lambda tensor, _: np.tensordot(tensor, to_series, (0, 1)), arms, values)
-    tails = [abs(np.tensordot(to_series[-2:], values, (1, a))).mean() for a in range(len(arms))]
-    error, axis = sum(tails), int(np.argmax(tails))
-    if len(probes.at):
-        local = 2 * (probes.at - start) / width - 1
-        fitted = (basis(local[:, :-1]) @ series.reshape(-1, NODES) * basis(local[:, -1:])).sum(1)
-        misses = abs(fitted - np.exp(probes.logs - top))
-        towering = np.isinf(probes.log_volumes) & (probes.logs > logs.max() + 2)
-        misses *= np.exp(np.minimum(probes.log_volumes - log_volume, 0)) + towering
-        if misses.sum() > 10 * error:
-            axis = int(np.argmin(abs(probes.at[np.argmax(misses)]) / width))
-        error = max(error, misses.sum())
-    log_error = np.log(error + 1e-16)
+    tails = [abs(np.tensordot(to_series[-2:], values, (1, axis))).mean() for axis in axes]
+    crests = []
+    for axis, (side, beyond) in product(axes, ((0, -0.01), (-1, 1.01))):
+        face = logs.take([side], axis)
+        crest = shares[list(np.unravel_index(face.argmax(), face.shape))]
+        crest[axis] = beyond
+        crests.append(start + width * crest)
+    log_error = logs.max() + np.log(width).sum() + np.log(sum(tails) + 1e-16)
+    none = _Probes(np.empty((0, len(arms))), np.empty(0), np.empty(0))
     return _Box(
-        arms, start, width, probes, series, top + log_volume, top + log_volume + log_error, axis
+        arms,
+        start,
+        width,
+        series,
+        logs.max(),
+        np.array(crests),
+        log_error,
+        int(np.argmax(tails)),
+        none,
     )
+
+
+def _probed(box: _Box, probes: _Probes) -> _Box:
+    """The box, with the error that those of the probes that lie in it show, if that is more."""
+    probes = probes.take(((box.start <= probes.at) & (probes.at < box.start + box.width)).all(1))
+    if not len(probes.at):
+        return box
+    local, log_volume = 2 * (probes.at - box.start) / box.width - 1, np.log(box.width).sum()
+    fitted = (basis(local[:, :-1]) @ box.series.reshape(-1, NODES) * basis(local[:, -1:])).sum(1)
+    towering = probes.logs > box.top + 2
+    misses = np.where(
+        towering, probes.logs, box.top + np.log(abs(fitted - np.exp(probes.logs - box.top)))
+    )
+    is_peak = towering & np.isinf(probes.log_volumes)
+    misses += np.where(is_peak, log_volume, np.minimum(probes.log_volumes, log_volume))
+    misses = np.where(np.isnan(misses), -np.inf, misses)
+    log_error, axis = np.logaddexp.reduce(misses), box.axis
+    if log_error > box.log_error + 2:
+        axis = int(np.argmin(abs(probes.at[np.argmax(misses)]) / box.width))
+    probes = _Probes(*map(np.concatenate, zip(box.probes, probes, strict=True)))
+    return box._replace(log_error=max(log_error, box.log_error), axis=axis, probes=probes)

@@ -34,13 +34,14 @@ class JointDensity:
 
     def ordinary_points(self, *conditions: sp.Basic) -> list[Point]:
         """A few values of the parameters that meet the assumptions and these conditions."""
-        return Region.of(self.parameters, (*self.assumed, *conditions)).points(6, share=0.3)
+        return Region.of(self.parameters, (*self.assumed, *conditions)).points(12, share=0.3)
 
     def at(self, fractions: Array, values: Mapping[sp.Symbol, Any]) -> Columns:
         """The values, and the points that lie these fractions along each variable's range."""
         known = dict(values)
         for (variable, ends), fraction in zip(self.ranges.items(), fractions, strict=True):
-            known[variable] = spread(*(evaluate(end, known) for end in ends), fraction)
+            lower, upper = (evaluate(end, known) for end in ends)
+            known[variable] = spread(lower, upper, fraction)
         return known
 
     def grid(self) -> Array:

@@ -1,8 +1,9 @@
 """The steps for a joint density: change variables, integrate out, then invert one at a time."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import sympy as sp
@@ -10,16 +11,16 @@ import sympy as sp
 from derive.equality import Ranges
 from derive.explain import inverse
 from derive.explain.names import Names, between, equation, listed, paired
-from derive.formula import Given
 from derive.joint.density import JointDensity
 from derive.joint.factors import merged
 from derive.joint.law import Staged
 from derive.joint.plan import Plan, Stage
 from derive.joint.polar import Polar
-from derive.notation import Chain
+from derive.notation import Chain, Given, symbol
 from derive.steps import Step, Verified, Words
 
 _CHECKED: Verified = "checked numerically"
+_SOUND = "is real and nowhere negative on the support, and its integral is finite"
 
 
 @dataclass(frozen=True)
@@ -50,10 +51,14 @@ class Explanation:
     @cached_property
     def _capitals(self) -> dict[sp.Symbol, sp.Symbol]:
         """The random variable that each variable and each uniform stands for."""
-        first, *rest = dict.fromkeys(
-            [*self.plan.variables, *self.plan.marginals[-1].ranges, *self.u]
-        )
-        return {first: self.names.X} | {x: self.names.symbol(x.name.capitalize()) for x in rest}
+        variables = dict.fromkeys([*self.plan.variables, *self.plan.marginals[-1].ranges, *self.u])
+        taken = {*variables, *self.given.parameters}
+        # A capital rho would be read as P.
+        capitals = {x: symbol(x.name.replace("rho", "r").capitalize()) for x in variables}
+        counts = Counter([*taken, *capitals.values()])
+        return {
+            x: X if counts[X] == 1 else self.names.symbol(f"{X}_0") for x, X in capitals.items()
+        }
 
     @cached_property
     def _mass(self) -> sp.Expr:
@@ -83,16 +88,10 @@ class Explanation:
     def _is_density(self) -> Step:
         title = "Check that it is a density"
         if self.law is None and not self.plan.closed:
-            reason = (
-                "A sampler checks, at the values that it is given, that the formula is real and"
-            )
-            return Step(title, f"{reason} nowhere negative, and that its integral is finite.")
-        found = paired(dict.fromkeys(c for stage in self.plan.stages for c in stage.conditions))
+            return Step(title, f"A sampler checks, at its own values, that the formula {_SOUND}.")
+        found = paired(self.plan.found)
         needs = Words(", provided that ", listed(found)) if found else ""
-        reason = (
-            "The formula is real and nowhere negative on the support, and its integral is finite"
-        )
-        return Step(title, Words(reason, needs, "."), (), _CHECKED)
+        return Step(title, Words("The formula ", _SOUND, needs, "."), (), _CHECKED)
 
     def _polar(self, polar: Polar) -> Step:
         is_round, is_flat = polar.stretch == sp.eye(len(polar.outputs)), len(polar.outputs) == 2
@@ -113,18 +112,17 @@ class Explanation:
         )
 
     def _integrated_out(self, number: int) -> Step:
-        stage, (marginal, joint) = (
-            self.plan.stages[number],
-            self.plan.marginals[number : number + 2],
-        )
+        stage = self.plan.stages[number]
+        marginal, joint = self.plan.marginals[number : number + 2]
         x, others = stage.variable, listed(marginal.ranges)
         integral = sp.Integral(self._head(joint.ranges), (x, *joint.ranges[x]))
         lines = (Chain(self._head(marginal.ranges), integral, self._marginal(number)),)
         if not stage.given:
+            factor = Words(" but for the factor ", stage.density.formula)
             reason = Words(
-                *("The density is ", stage.density.formula, " times a factor that is free of ", x),
-                *(", and so are the other bounds. So ", x, " is independent of ", others),
-                ", and can be drawn by itself. Integrate it out.",
+                *("The formula is free of ", x, factor if stage.density.formula != 1 else ""),
+                *(", and no bound ties ", x, " to ", others, ". So it is independent, and can be"),
+                " drawn by itself. Integrate it out.",
             )
             return Step(Words("Separate ", x), reason, lines, _CHECKED)
         reason = Words(
@@ -139,45 +137,35 @@ class Explanation:
         if self._mass == 1:
             line = equation(total, sp.S.One)
             return Step("Check the total mass", "The mass is 1, as it must be.", (line,), _CHECKED)
-        names, sides = self.names, [self._mass]
-        if self._mass.has(sp.Integral):
-            sides = (
-                [self.scale * sp.exp(sp.Float(float(self.law.log_mass), 20)).evalf(6)]
-                if self.law
-                else []
-            )
-        if sides == [sp.Float(1, 6)]:
-            reason = "By quadrature the mass is 1 to six digits. The formula is divided by it."
-            return Step("Check the total mass", reason, (equation(names.M, total),), _CHECKED)
-        variables = self.given.ranges
-        lines = (
-            Chain(names.M, total, *sides),
-            equation(names.f(*variables), names.g(*variables) / names.M),
-        )
+        names, variables = self.names, self.given.ranges
+        value = None if self._mass.has(sp.Integral) else self._mass
+        if value is None and self.law:
+            value = self.scale * sp.exp(sp.Float(float(self.law.log_mass), 20)).evalf(6)
+        scaled = equation(names.f(*variables), names.g(*variables) / names.M)
         reason = Words("The formula is divided by its mass, ", names.M, ".")
-        title = "Normalise: the mass is not 1" if sides else "Normalise"
-        return Step(title, reason, lines, _CHECKED if sides else "given", notice=True)
+        if value is None:
+            return Step("Normalise", reason, (equation(names.M, total), scaled))
+        is_one = self._mass.has(sp.Integral) and value == sp.Float(1, 6)
+        title = "Normalise" if is_one else "Normalise: the mass is not 1"
+        return Step(title, reason, (Chain(names.M, total, value), scaled), _CHECKED, not is_one)
 
     def _table(self, why: str) -> Step:
         reason = Words(
             *(why, " So the density of ", listed(self.plan.rest.ranges), " is fitted by"),
-            " polynomials on boxes that follow its edges and ridges. These integrate exactly to the",
-            " marginal and the conditional CDFs, which are inverted by root-finding.",
+            " polynomials on boxes that follow its edges and ridges. These integrate exactly to",
+            " the marginal and the conditional CDFs, which are inverted by root-finding.",
         )
         table = self.law.table if self.law else None
+        title = "Turn to numeric inversion"
         if table is None:
-            reason = Words(
-                reason, " A sampler measures the error at its own values, and states it."
-            )
-            return Step("Turn to numeric inversion", reason)
+            return Step(title, Words(reason, " A sampler measures its own error, and states it."))
         is_short = table.error > self.tolerance
         reason = Words(
             *(reason, f" With {table.size} boxes, the probability of any event is off by at most"),
             f" about {table.error:.0e}.",
-            f" That is more than the tolerance of {self.tolerance:g}, which could not be reached."
-            * is_short,
+            f" The tolerance of {self.tolerance:g} could not be reached." * is_short,
         )
-        return Step("Turn to numeric inversion", reason, (), _CHECKED, notice=is_short)
+        return Step(title, reason, (), _CHECKED, notice=is_short)
 
     def _names(self, x: sp.Symbol, given: tuple[sp.Symbol, ...]) -> Names:
         """The letters for one variable, whose functions say what they are given."""
@@ -195,7 +183,7 @@ class Explanation:
         title, how = Words("The CDF of ", x), Words("Normalise the factor in ", x)
         if stage.given:
             title = Words(title, " given ", listed(stage.given))
-            how = Words("Divide the density by the marginal of ", listed(stage.given))
+            how = Words("Divide the density by its integral over ", x)
         density = equation(names.f(x), merged(stage.density.formula / stage.mass))
         integral = sp.Integral(names.f(names.s), (names.s, stage.density.lower, x))
         if stage.solved is None:
@@ -203,24 +191,27 @@ class Explanation:
             reason = Words(reason, " quadrature, and inverted by root-finding.")
             yield Step(title, reason, (density, equation(names.F(x), integral)))
             return
-        main = stage.solved.main
+        *others, main = stage.solved.cases
         reason = Words(
             *(how, ", and integrate from the lower end."),
             "" if stage.given else _substitutions(stage, names),
-            Words(" This is the case ", main.when, ".")
-            if len(stage.solved.cases) > 1 and main.when is not sp.true
-            else "",
+            Words(" Take the case ", main.when, ".") if others and main.when != sp.true else "",
             "" if stage.forms else " No rule inverts the result, so root-finding does.",
         )
         lines = density, Chain(names.F(x), integral, main.solution.cdf)
         yield Step(title, reason, lines, main.checks.integral)
-        if stage.forms:
-            if main.solution.quantile != names.u:
-                yield from inverse.inversion(main, names)
-            yield from (inverse.other_case(case, names) for case in stage.solved.cases[-2::-1])
+        if stage.forms and main.solution.cdf.diff(x).has(x):  # a straight line needs no working
+            first, *later = inverse.inversion(main, names)
+            if len(later) > 1:
+                first, later = (
+                    replace(first, reason=Words(first.reason, " The others go alike.")),
+                    [],
+                )
+            yield from (first, *later)
+        yield from (inverse.other_case(case, names) for case in others[::-1])
 
     def _sampler(self) -> Step:
-        order = list(self.plan.rest.ranges)
+        order = list(self.law.table.order if self.law and self.law.table else self.plan.rest.ranges)
         drawn = {x: self._root(x, tuple(order[:place])) for place, x in enumerate(order)}
         for stage in self.plan.stages:
             closed = stage.forms.solved.quantile if stage.forms else None
@@ -233,9 +224,8 @@ class Explanation:
             " (0, 1), and compute these in turn.",
             " This is the Box-Muller method." * self.plan.is_box_muller,
         )
-        return Step(
-            "The sampler", reason, lines, _CHECKED if self.law or self.plan.closed else "given"
-        )
+        is_checked = self.law or self.plan.closed
+        return Step("The sampler", reason, lines, _CHECKED if is_checked else "given")
 
     def _root(self, x: sp.Symbol, given: tuple[sp.Symbol, ...]) -> sp.Expr:
         names = self._names(x, given)
@@ -248,12 +238,6 @@ def _within(ranges: Ranges) -> sp.Tuple:
 
 def _substitutions(stage: Stage, names: Names) -> Words:
     pieces = stage.solved.main.solution.pieces if stage.solved else ()
-    found = dict.fromkeys(
-        (p.inner, p.chain.kernel.name) for p in pieces if p.inner != stage.variable
-    )
-    return Words(
-        *(
-            Words(" With ", equation(names.t, inner), f", what is left is {kernel}.")
-            for inner, kernel in found
-        )
-    )
+    found = {p.inner: p.chain.kernel.name for p in pieces if p.inner != stage.variable}
+    sentences = [(" With ", equation(names.t, t), f", what is left is {found[t]}.") for t in found]
+    return Words(*(part for sentence in sentences for part in sentence))

@@ -9,21 +9,22 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
 
 from derive.arithmetic.floats import evaluate
 from derive.joint.density import Columns, JointDensity
-from derive.numeric.breaks import Crowded, break_points
+from derive.numeric.breaks import TRIGONOMETRIC, Crowded, break_points
 from derive.numeric.evaluator import Evaluator, Structure
 from derive.region import Point
 from samplers.law import Array
 
 _MAX_DEGREE = 6
 _MAX_OPERATIONS = 60  # in a part whose zeros are sought
-_MAX_LANDMARKS = {2: 20, 3: 5}  # on one axis, by the number of variables
+_MAX_LANDMARKS = {2: 22, 3: 6}  # on one axis, by the number of variables
+_MAX_MEETING = 12  # polynomials whose crossings are worked out
 _SCATTERED = 4096
 
 Polynomial = tuple[sp.Expr, ...]  # its coefficients, highest first
@@ -43,7 +44,7 @@ class _Axis:
         """The bounds and all between them, in order along a new first axis."""
         lower, upper = (evaluate(end, known) for end in self.ends)
         roots = [r for p in self.polynomials for r in _roots([evaluate(c, known) for c in p])]
-        inner = [np.where(np.isfinite(root), root, 0) for root in (*roots, *self.fixed)]
+        inner = [*(np.where(np.isfinite(root), root, 0) for root in roots), *self.fixed]
         marks = np.array(np.broadcast_arrays(lower, *inner, upper))
         return np.sort(np.fmin(np.fmax(marks, lower), np.fmax(upper, lower)), axis=0)[self.kept]
 
@@ -52,12 +53,20 @@ class _Axis:
         marks, odd = self.landmarks(known), arm % 2
         near, far = (_pick(marks, arm // 2 + end) for end in (odd, 1 - odd))
         share, way = np.sin(np.pi / 4 * position) ** 2, 1 - 2 * odd
-        cases = [np.isinf(near), np.isinf(far), np.True_]
+        cases: Any = [np.isinf(near), np.isinf(far), True]
         starts = far - way * (1 - share) / share, near + way * share / (1 - share)
         x = np.select(cases, [*starts, near + (far - near) * share])
         stretch = np.select(cases, [share**-2, (1 - share) ** -2, abs(far - near)])
         stretch = np.where((x == near) | (x == far), 0, stretch)  # rounded onto a landmark
         return x, stretch * np.pi / 4 * abs(np.sin(np.pi / 2 * position))
+
+
+class _Features(NamedTuple):
+    """The parts of a formula whose zeros are the landmarks of one variable."""
+
+    peaks: list[Polynomial]
+    edges: list[Polynomial]  # if one is left out, the error shows it
+    others: list[sp.Expr]  # that are no polynomials
 
 
 class Chart:
@@ -67,28 +76,31 @@ class Chart:
     def __init__(self, density: JointDensity, point: Point) -> None:
         self.point = point
         self.axes: list[_Axis] = []
+        self.is_crowded = False  # some peaks have no landmark
         found = _decomposition(density.formula, tuple(density.ranges.items()))
-        limit = _MAX_LANDMARKS[len(density.ranges)]
-        for (x, ends), (polynomials, others) in zip(density.ranges.items(), found, strict=True):
-            known = self.scattered()
-            alone = [part for part in others if part.free_symbols <= {x, *point}]
-            span = (
-                np.fmin.reduce(evaluate(ends[0], known), None),
-                np.fmax.reduce(evaluate(ends[1], known), None),
-            )
-            fixed = _break_points(alone, x, point, *span)[:limit]
-            if np.isinf(span).any() and not (self.axes and polynomials):
-                fixed.append(0.0)
-            while True:
-                marks = _Axis(x, ends, polynomials, fixed).landmarks(known)
-                marks = marks.reshape(len(marks), -1)
-                gaps = np.diff(marks, axis=0) > 1e-14 * np.fmin(abs(marks[1:]), abs(marks[:-1]))
-                kept = np.flatnonzero([True, *gaps.any(axis=1)])
-                if len(kept) <= limit + 3 or not polynomials:
-                    break
-                polynomials = polynomials[:-1]
-            kept[-1] = len(marks) - 1
-            self.axes.append(_Axis(x, ends, polynomials, fixed, kept))
+        for (x, ends), features in zip(density.ranges.items(), found, strict=True):
+            self.axes.append(self._axis(x, ends, features, _MAX_LANDMARKS[len(found)]))
+
+    def _axis(
+        self, x: sp.Symbol, ends: tuple[sp.Expr, sp.Expr], features: _Features, limit: int
+    ) -> _Axis:
+        known, polynomials = self.scattered(), [*features.peaks, *features.edges[:limit]]
+        lower, upper = (
+            np.nan_to_num(evaluate(end, known), posinf=np.inf, neginf=-np.inf) for end in ends
+        )
+        alone = [part for part in features.others if part.free_symbols <= {x, *self.point}]
+        fixed = _break_points(alone, x, self.point, np.min(lower), np.max(upper))[: limit // 2 + 2]
+        if np.isinf([np.min(lower), np.max(upper)]).any() and not (self.axes and polynomials):
+            fixed.append(0.0)
+        while True:
+            marks = _Axis(x, ends, polynomials, fixed).landmarks(known)
+            marks = marks.reshape(len(marks), -1)
+            gaps = np.diff(marks, axis=0) > 1e-14 * np.fmin(abs(marks[1:]), abs(marks[:-1]))
+            inner = 1 + np.flatnonzero(gaps.any(axis=1))[:-1]
+            if len(inner) <= limit or len(polynomials) <= min(len(features.peaks), limit // 2):
+                self.is_crowded |= len(polynomials) < len(features.peaks)
+                return _Axis(x, ends, polynomials, fixed, np.array([0, *inner, len(marks) - 1]))
+            polynomials = polynomials[:-1]
 
     @property
     def arms(self) -> list[int]:
@@ -150,35 +162,36 @@ def _break_points(
 @lru_cache(maxsize=16)
 def _decomposition(
     formula: sp.Expr, ranges: tuple[tuple[sp.Symbol, tuple[sp.Expr, sp.Expr]], ...]
-) -> list[tuple[list[Polynomial], list[sp.Expr]]]:
-    """For each variable, the polynomials whose roots are landmarks, and the parts that are none."""
+) -> list[_Features]:
     edges = _distinct(_edges(formula))
-    peaks = _distinct(
-        node.exp for node in sp.preorder_traversal(formula) if isinstance(node, sp.exp)
-    )
+    exponents = _distinct(f.exp for f in sp.preorder_traversal(formula) if isinstance(f, sp.exp))
     found = []
     for x, ends in reversed(ranges):
-        own = [edge for edge in edges if edge.has(x)]
-        edges, later = [edge for edge in edges if not edge.has(x)], []
-        for peak in peaks:
-            match _polynomial(peak, x):
-                case (a, b, c):
-                    own.append(2 * a * x + b)
-                    later.append(c - b**2 / (4 * a))
-                case _ if peak.has(x):
-                    own += [p.base for p in sp.ordered(peak.atoms(sp.Pow)) if p.base.has(x)]
-                    own += [peak] * (not peak.is_polynomial(x))
-                    later.append(peak.as_independent(x, as_Add=True)[0])
-                case _:
-                    later.append(peak)
-        parts = _distinct(inner for part in own for inner in _unwrapped(part, x))
-        polynomials = _distinct(filter(None, (_polynomial(part, x) for part in parts)))
-        found.append((polynomials, [part for part in parts if not _polynomial(part, x)]))
+        ridges = [_ridges(exponent, x) for exponent in exponents]
+        parts = [[part for own, _ in ridges for part in own], [e for e in edges if e.has(x)]]
+        parts = [
+            _distinct(inner for part in kind for inner in _unwrapped(part, x)) for kind in parts
+        ]
+        forms = {part: _polynomial(part, x) for part in (*parts[0], *parts[1])}
+        peaks, kinks = (_distinct(filter(None, map(forms.get, kind))) for kind in parts)
+        found.append(_Features(peaks, kinks, [part for part in forms if not forms[part]]))
         if x != ranges[0][0]:
             walls = [(sp.S.One, -end) for end in ends if not end.is_infinite]
+            edges = [edge for edge in edges if not edge.has(x)]
             edges += [edge for end in ends for edge in _edges(end)]
-            edges, peaks = _distinct([*edges, *_meetings([*walls, *polynomials])]), _distinct(later)
+            edges = _distinct([*edges, *_meetings([*walls, *kinks, *peaks][:_MAX_MEETING])])
+            exponents = _distinct(left for _, left in ridges)
     return found[::-1]
+
+
+def _ridges(exponent: sp.Expr, x: sp.Symbol) -> tuple[list[sp.Expr], sp.Expr]:
+    """Parts that are zero where the exponent may peak along x, and what is left of it there."""
+    match _polynomial(exponent, x):
+        case (a, b, c):
+            return [2 * a * x + b], c - b**2 / (4 * a)
+    parts = [power.base for power in sp.ordered(exponent.atoms(sp.Pow)) if power.base.has(x)]
+    parts += [exponent] * (not exponent.is_polynomial(x))
+    return parts, exponent.as_independent(x, as_Add=True)[0]
 
 
 def _distinct(parts: Any) -> list[Any]:
@@ -196,6 +209,8 @@ def _edges(formula: sp.Expr) -> Iterator[sp.Expr]:
             yield node.args[0]
         elif isinstance(node, sp.floor | sp.ceiling | sp.frac):
             yield from (node.args[0] - step for step in sorted(range(-10, 11), key=abs))
+        elif isinstance(node, TRIGONOMETRIC):
+            yield sp.sin(2 * node.args[0])
         elif node.is_Pow and not (node.exp.is_Integer and node.exp > 0):
             yield node.base
 

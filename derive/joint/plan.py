@@ -18,6 +18,7 @@ from derive.explain.names import Names
 from derive.joint.density import JointDensity, is_nested, limits
 from derive.joint.factors import merged, separated
 from derive.joint.polar import Polar, polar_form
+from derive.numeric import log_density
 from derive.options import Options
 from derive.region import Point
 from derive.stable.forms import Forms
@@ -94,17 +95,21 @@ class Plan:
         return {x: self.polar.outputs.get(x, x) if self.polar else x for x in self.variables}
 
     @property
+    def found(self) -> tuple[sp.Basic, ...]:
+        """The conditions that the steps need. One that holds a variable is for all its values."""
+        parts = [self.polar, *self.stages[::-1]]
+        return tuple(dict.fromkeys(c for part in parts if part for c in part.conditions))
+
+    @property
     def conditions(self) -> tuple[sp.Basic, ...]:
-        """Those on the parameters alone. A stage may have more, which `holds_at` tests."""
-        found = (c for stage in self.stages[::-1] for c in stage.conditions)
-        return tuple(dict.fromkeys(c for c in found if not c.has(*self.marginals[-1].ranges)))
+        """Those on the parameters alone."""
+        return tuple(c for c in self.found if not c.has(*self.marginals[-1].ranges))
 
     @property
     def is_uniform(self) -> bool:
         """Whether it is closed, and `conditions` alone say for which values."""
-        found = {c for stage in self.stages for c in stage.conditions}
         is_cut = self.polar and self.polar.profile.has(sp.Piecewise, sp.Heaviside, sp.Max, sp.Min)
-        return self.closed and found <= set(self.conditions) and not is_cut
+        return self.closed and self.found == self.conditions and not is_cut
 
     def column(self, x: sp.Symbol) -> int:
         """Which uniform draws this variable."""
@@ -114,9 +119,12 @@ class Plan:
         """Whether, at these values, the closed forms cover the whole support."""
         whole = self.marginals[-1]
         known = whole.at(whole.grid().clip(1e-5, 1 - 1e-5), point)
-        found = (c for stage in self.stages for c in stage.conditions)
-        return all(np.all(evaluate(condition, known)) for condition in found) and (
-            self.polar is None or self.polar.holds_at(point)
+        masses = [stage.mass for stage in self.stages if stage.given]
+        few = whole.at(np.tile([0.13, 0.41, 0.88], (len(whole.ranges), 1)), point)
+        return (
+            all(np.all(evaluate(condition, known)) for condition in self.found)
+            and all(np.isfinite(log_density(mass, few)).any() for mass in masses)
+            and (self.polar is None or self.polar.holds_at(point))
         )
 
 

@@ -14,11 +14,12 @@ from derive.explain.names import Names
 from derive.joint.density import JointDensity, is_nested
 from derive.joint.landmarks import Chart
 from derive.region import Point, Region
+from derive.symbolic.conditions import conditions_of, described
 from derive.symbolic.span import DEAD_ENDS, Span, Stuck, Witness
 from derive.symbolic.tidy import tidy
 
 _MAX_OPERATIONS = 200
-_EDGE = 1e-7  # points this near the rim may fall on either side by rounding
+_EDGE = 1e-7  # points this near an edge may fall on either side by rounding
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Polar:
     coordinates: Mapping[sp.Symbol, sp.Symbol]  # each new one, and the old one whose place it takes
     stretch: sp.ImmutableMatrix
     jacobian: sp.Expr
+    conditions: tuple[sp.Basic, ...]  # for the contours to be ellipses
 
     @property
     def radius(self) -> sp.Symbol:
@@ -48,23 +50,28 @@ class Polar:
 
     @np.errstate(all="ignore")
     def holds_at(self, point: Point) -> bool:
-        """Whether, wherever there is mass, the old support is the inside of the new rim."""
-        rim = self.new.ranges[self.radius][1]
+        """Whether, wherever there is mass, the old support and the new one are the same."""
+        *tilts, turn = list(self.coordinates)[1:]
         walls = replace(self.old, ranges={x: self.old.ranges[x] for x in self.outputs})
+        rim, start = self.new.ranges[self.radius][1], self.new.ranges[turn][0]
+        around = dict.fromkeys(tilts, (sp.S.Zero, sp.pi)) | {turn: (start, start + 2 * sp.pi)}
         for ends in [(sp.S.Zero, rim)] + [(rim, sp.oo)] * (not rim.is_infinite):
-            part = JointDensity(self.profile, {**self.new.ranges, self.radius: ends})
+            part = JointDensity(self.profile, {**self.new.ranges, **around, self.radius: ends})
             for known in (Chart(part, point).scattered(), part.at(_compass(part), point)):
-                share = known[self.radius] / evaluate(rim, known)
-                matters = (part.logarithm(known) != -np.inf) & (abs(share - 1) > _EDGE)
+                matters, inside = part.logarithm(known) != -np.inf, np.True_
+                for x in self.coordinates:
+                    lower, upper = (evaluate(end, known) for end in self.new.ranges[x])
+                    inside = inside & (lower < known[x]) & (known[x] < upper)
+                    matters &= ~np.isclose(known[x], upper, rtol=_EDGE, atol=0)
                 moved = {x: evaluate(value, known) for x, value in self.outputs.items()}
-                if not (walls.contains(known | moved) == (ends[1] == rim))[matters].all():
+                if (walls.contains(known | moved) != inside)[matters].any():
                     return False
         return bool(np.isfinite(evaluate(sp.Add(*self.stretch), point)))
 
 
 def _compass(density: JointDensity) -> np.ndarray:
     """Fractions that include the directions of the axes, where a box comes nearest its centre."""
-    axis, count = np.linspace(0, 1, 17).clip(1e-6, 1 - 1e-6), len(density.ranges)
+    axis, count = np.linspace(1e-6, 1 - 3e-6, 17), len(density.ranges)
     return np.reshape(np.meshgrid(*[axis] * count), (count, -1))
 
 
@@ -111,7 +118,7 @@ def _changed(
     radius: sp.Symbol,
     angles: Sequence[sp.Symbol],
 ) -> Polar:
-    centre, stretch = _axes(density, group, quadratic, radius)
+    centre, stretch, conditions = _axes(density, group, quadratic, radius)
     *_, turn = angles
     direction, area = [sp.cos(turn), sp.sin(turn)], radius
     if len(group) == 3:
@@ -135,14 +142,14 @@ def _changed(
         terms = sp.Add.make_args(part) if isinstance(part, sp.Expr) else ()
         whole, rest = sp.sift(terms, lambda t: t.is_polynomial(*group) is True, binary=True)
         if not whole:
-            return part.func(*map(radial, part.args))
+            return part.func(*map(radial, part.args)).xreplace({sp.Abs(radius): radius})
         found = sp.Add(*whole).xreplace(on_ray)
         if not compare(sp.Add(*whole).xreplace(outputs), found, points).equal:
             raise Stuck("it depends on the angle")
         collected = sp.collect(sp.expand(found), radius, sp.factor)
         return min(found, collected, key=sp.count_ops) + sp.Add(*map(radial, rest))
 
-    profile = radial(_merged(density.formula)).xreplace({sp.Abs(radius): radius})
+    profile = radial(_merged(density.formula))
     rim, sector = _sector([density.ranges[x] for x in group], centre, stretch[0, 0])
     own = dict(zip([radius, *angles], [(sp.S.Zero, rim), *sector], strict=True))
     inner = {
@@ -154,13 +161,20 @@ def _changed(
     jacobian = area * sp.prod(stretch.diagonal())
     new = JointDensity(profile * jacobian, ranges, density.assumed)
     return Polar(
-        density, new, profile, outputs, dict(zip(own, group, strict=True)), stretch, jacobian
+        density,
+        new,
+        profile,
+        outputs,
+        dict(zip(own, group, strict=True)),
+        stretch,
+        jacobian,
+        conditions,
     )
 
 
 def _axes(
     density: JointDensity, group: Sequence[sp.Symbol], quadratic: sp.Expr, radius: sp.Symbol
-) -> tuple[sp.ImmutableMatrix, sp.ImmutableMatrix]:
+) -> tuple[sp.ImmutableMatrix, sp.ImmutableMatrix, tuple[sp.Basic, ...]]:
     """The centre of the quadratic's ellipses, and the Cholesky factor that makes them circles."""
     shape = sp.ImmutableMatrix(sp.hessian(quadratic, group) / 2).applyfunc(sp.factor)
     slopes = sp.ImmutableMatrix([quadratic.diff(x) for x in group]).subs(dict.fromkeys(group, 0))
@@ -179,11 +193,15 @@ def _axes(
         sp.ImmutableMatrix.eye(len(group)),
     )
     if shape == shape[0, 0] * round_:
-        return centre, round_
+        return centre, round_, ()
     span = Span(radius, sp.S.Zero, sp.S.One, Witness(point))
     lower, diagonal = (sign * inverse).LDLdecomposition(hermitian=False)
     roots = diagonal.applyfunc(lambda entry: tidy(sp.sqrt(sp.factor(entry)), span))
-    return centre, (lower.applyfunc(sp.factor) * roots).applyfunc(lambda entry: tidy(entry, span))
+    stretch = (lower.applyfunc(sp.factor) * roots).applyfunc(lambda entry: tidy(entry, span))
+    for entry in diagonal.diagonal():
+        span.sign(sp.factor(entry))
+    region = Region.of(density.parameters, density.assumed)
+    return centre, stretch, described([conditions_of(span.witness)], region) if point else ()
 
 
 def _sector(

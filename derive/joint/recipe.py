@@ -1,6 +1,5 @@
 """How a derivation from a joint density turns values of its parameters into a sampler."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -83,11 +82,15 @@ class JointRecipe:
         values = {name: np.array(value) for name, value in point.items()}
         try:
             require_density(self.density, point)
-            if self.plan.stages and self.plan.holds_at(point):
-                with suppress(Unsound):
-                    law = Staged(self.plan, values, self.tolerance)
-                    law.audit()
-                    return law
+            if not self.plan.stages:
+                return Staged(self.plan, values, self.tolerance)
+            if self.plan.holds_at(point):
+                try:
+                    return Staged(self.plan, values, self.tolerance).audited()
+                except (Unsound, Error) as failure:
+                    # Quadrature in one variable sees slower divergence than a table does.
+                    if getattr(failure, "cause", None) == "diverges":
+                        raise
             return Staged(Plan(self.plan.variables, (self.density,)), values, self.tolerance)
         except Error as error:
             if error.cause != "accuracy" and (broken := first_broken(self.plan.conditions, values)):

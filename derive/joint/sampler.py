@@ -12,6 +12,7 @@ from derive.density import Values
 from derive.errors import Error
 from derive.joint.density import Columns, JointDensity, selected
 from derive.joint.law import JointLaw
+from derive.joint.tabulated import COARSEST, Table
 from derive.joint.verification import JointVerification, verify
 from derive.numeric import log_density
 from samplers.law import Array
@@ -83,7 +84,9 @@ class JointSampler:
         if not rounds:
             raise Error("parameter", "There is nothing to verify: give at least one draw.")
         u = uniforms(read_rng(rng), (rounds, *self.shape, len(self.variables)))
-        return verify(self, u, lambda points: self._density.contains(self._known(points)))
+        return verify(
+            self, u, lambda points: self._density.contains(self._known(points)), self._mass_error()
+        )
 
     def plot(self, kind: str | None = None, ax: Any = None) -> Any:
         """Draw a figure with Matplotlib, on `ax` if it is given."""
@@ -101,6 +104,15 @@ class JointSampler:
         arrays = f", for parameter values of shape {self.shape}" * bool(self.shape)
         shortfall = f", with an error of {self.error:.0e}" * (self.error > self.tolerance)
         return f"<Sampler of {', '.join(self.variables)}{arrays}{shortfall}>"
+
+    def _mass_error(self) -> float:
+        """At the first of the parameter values."""
+        point = {name: float(value.flat[0]) for name, value in self._values.items()}
+        try:
+            table = Table(self._density, point, COARSEST / 100)
+        except Error:
+            return math.nan
+        return abs(table.log_mass - self._law.log_mass.flat[0])
 
     def _rows(self, given: ArrayLike) -> Array:
         count = len(self.variables)

@@ -14,6 +14,7 @@ from derive.joint.reading import read_joint
 from derive.joint.recipe import JointRecipe
 from derive.joint.refusals import require_density
 from derive.options import Options, refuse_if_forced
+from derive.symbolic.solution import by_cases
 
 
 def from_joint_pdf(
@@ -55,12 +56,12 @@ def from_joint_pdf(
         support=tuple(given.ranges[x] for x in variables),
         u=search.u,
         parameters=recipe.parameters,
-        conditions=(*given.assumed, *(c for stage in plan.stages for c in stage.conditions)),
+        conditions=(*given.assumed, *plan.found),
         pdf=density.formula / plan.mass,
         cdf=None,
         quantile=_quantiles(plan) if plan.closed else None,
         steps=tuple(explanation.steps(why)),
-        recipe=replace(recipe, plan=plan) if plan.stages != recipe.plan.stages else recipe,
+        recipe=recipe if plan is recipe.plan else replace(recipe, plan=plan),
     ).in_symbols(originals)
 
 
@@ -89,6 +90,15 @@ def _quantiles(plan: Plan) -> tuple[sp.Expr, ...]:
 
 
 def _substituted(expression: sp.Expr, drawn: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
-    """SymPy takes minutes to simplify cases that stand inside the conditions of other cases."""
-    with sp.evaluate(not expression.has(sp.Piecewise)):
+    """Inner cases are moved outside, since SymPy cannot hold cases in the condition of a case."""
+    if not expression.has(sp.Piecewise):
+        return expression.xreplace(drawn)
+    with sp.evaluate(False):
+        for x, value in drawn.items():
+            for node in sp.preorder_traversal(value) if expression.has(x) else ():
+                if node.is_Piecewise:
+                    branches = [
+                        ({x: value.xreplace({node: part})}, when) for part, when in node.args
+                    ]
+                    return by_cases([(_substituted(expression, drawn | b), c) for b, c in branches])
         return expression.xreplace(drawn)

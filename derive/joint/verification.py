@@ -1,6 +1,7 @@
 """A joint sampler's draws, held against its formula.
 
-A one-to-one map sends uniform points to the density f exactly when f times its Jacobian is 1.
+A one-to-one map sends uniform points to the density f exactly when f times its Jacobian is 1,
+and it leaves out no part of the support exactly when it has all the formula's mass as well.
 Measuring the Jacobian by differences tests every draw, and uses nothing of how the map was found.
 """
 
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from derive.joint.tabulated import COARSEST
 from samplers.law import Array, Mask
 
 if TYPE_CHECKING:
@@ -26,6 +28,7 @@ class JointVerification:
     tolerance: float
     error: float  # as the sampler states it
     density_error: float  # the mean relative error of the density that the draws follow
+    mass_error: float  # relative, against a quadrature of the formula as given; NaN if that fails
     draws: int
     stray_draws: int  # NaN, or outside the support
     unresolved_draws: int  # too near a pole for floats to tell their neighbours from them
@@ -36,7 +39,8 @@ class JointVerification:
 
     @property
     def passed(self) -> bool:
-        return self.density_error <= self.allowed and not self.stray_draws
+        is_off = self.density_error > self.allowed or self.mass_error > 2 * COARSEST
+        return not (is_off or self.stray_draws)
 
     def __bool__(self) -> bool:
         return self.passed
@@ -47,6 +51,7 @@ class JointVerification:
             f"The sampler {'passed' if self.passed else 'FAILED'} verification.",
             f"Density error     {self.density_error:.1e} on average over {self.draws:,} draws, by "
             f"differences (allowed: {self.allowed:.0e})",
+            f"Mass error        {self.mass_error:.1e} by quadrature (allowed: {2 * COARSEST:g})",
             f"Stated error      {self.error:.1e}, {verdict} the tolerance of {self.tolerance:g}",
         ]
         if self.stray_draws:
@@ -58,7 +63,7 @@ class JointVerification:
 
 @np.errstate(all="ignore")
 def verify(
-    sampler: "JointSampler", u: Array, contains: Callable[[Array], Mask]
+    sampler: "JointSampler", u: Array, contains: Callable[[Array], Mask], mass_error: float
 ) -> JointVerification:
     points = sampler.transform(u)
     logs, room = sampler.logpdf(points), np.minimum(u, 1 - u)
@@ -77,6 +82,7 @@ def verify(
         tolerance=sampler.tolerance,
         error=sampler.error,
         density_error=float(misses[resolved].mean()) if resolved.any() else 0.0,
+        mass_error=mass_error,
         draws=logs.size,
         stray_draws=int(np.sum(~contains(points))),
         unresolved_draws=int(np.sum(~resolved)),

@@ -1,0 +1,31 @@
+"""Moments against references. Those of `joint_more` are from 2**21 Sobol' points, by SciPy."""
+
+import math
+
+import pytest
+import sympy as sp
+from references import cases
+
+import derive
+
+DRAWS = 50_000
+CASES = cases("joint") | cases("joint_more")
+NUMERIC = {
+    "coupled_quartic",
+    "exponential_conditionals",
+    "gumbel_copula",
+    "kent",
+    "normal_quadrant",
+    "ring",
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_draws_have_the_reference_moments(name):
+    case = CASES[name]
+    d = derive.from_joint_pdf(case["pdf"], case["support"], assume=case["assume"], timeout=100)
+    assert name in NUMERIC or d.method != "numeric"
+    draws = d.sampler(case["values"]).sample(DRAWS, rng=1)
+    for text, (mean, deviation) in case["means"].items():
+        seen = sp.lambdify(sp.symbols(list(case["support"])), sp.sympify(text))(*draws.T)
+        assert seen.mean() == pytest.approx(mean, abs=5 * deviation / math.sqrt(DRAWS))
