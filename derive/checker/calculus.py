@@ -137,7 +137,7 @@ class _Floats(Floats):
         return {name: value for name, value in self.known.items() if name.is_Symbol}
 
     def _limit(self, body: sp.Expr, variable: sp.Symbol, target: sp.Expr) -> Any:
-        end, value = self(target), np.nan
+        end, value = self(target), np.array(np.nan)
         for far in (np.inf, 1e30, 300.0, 30.0):
             near = np.where(np.isinf(end), np.sign(end) * far, end + 1 / far)
             found = _Floats({**self._symbols(), variable: near})(body)

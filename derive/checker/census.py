@@ -41,10 +41,18 @@ def census(claims: Claims, conditions: Sequence[sp.Basic]) -> Scope:
         if head.is_Symbol and stem(head) not in "xyz" and _is_unit_uniform(first):
             scope.uniforms.add(head)
     given = [head for head in heads if head.is_Symbol or head.is_Pow and head.base.is_Symbol]
+    given = [head for head in given if not _is_inverted(head, equations)]
     variables = [arguments(head) for head in signatures if Name.of(head).role != "quantile"]
     taken = sp.Tuple(*given, *variables, *scope.shapes, *scope.substituted).free_symbols
     _never_defined(scope, claims, conditions, {name.name.lower() for name in taken}, bool(paired))
     return scope
+
+
+def _is_inverted(name: sp.Basic, equations: Sequence[Equation]) -> bool:
+    """Whether it is only given afterwards, by what was computed from it."""
+    index = next(i for i, equation in enumerate(equations) if equation.head == name)
+    made = [e.head for e in equations[:index] if e.head.is_Symbol and e.whole.has(name)]
+    return equations[index].whole.has(*made)
 
 
 def _never_defined(
@@ -61,7 +69,7 @@ def _never_defined(
             if has_range and (lower < 0 or upper > 1) and stem(name) in _RANGED_STEMS:  # type: ignore[operator]
                 side = replace(equation.sides[0], value=sp.Function("U")(lower, upper))
                 declare(scope, name, replace(side, relation="sim"))
-            elif stem(name) in _UNIFORM_STEMS and name not in bounds:
+            elif (lower, upper) == (0, 1) or (stem(name) in _UNIFORM_STEMS and name not in bounds):
                 scope.likely |= {name} - ({symbol("r"), symbol("R")} if has_pair else set())
 
 

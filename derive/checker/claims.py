@@ -78,6 +78,7 @@ class Equation:
     guard: list[sp.Basic] = field(default_factory=list)
     before: list[sp.Basic] = field(default_factory=list)
     after: list[sp.Basic] = field(default_factory=list)
+    is_tail: bool = False  # what is left of a chain after a definition
 
     @property
     def head(self) -> Any:
@@ -98,13 +99,14 @@ class Equation:
     def renamed(self, old: sp.Symbol, new: sp.Symbol) -> "Equation":
         sides = [replace(side, value=side.value.xreplace({old: new})) for side in self.sides]
         groups = self.guard, self.before, self.after
-        return Equation(sides, self.follows, *([c.xreplace({old: new}) for c in g] for g in groups))
+        guard, before, after = ([c.xreplace({old: new}) for c in group] for group in groups)
+        return Equation(sides, self.follows, guard, before, after)
 
     def unconditional(self, names: Iterable[sp.Symbol]) -> "Equation":
         """Without the conditions on these names."""
         groups = self.guard, self.before, self.after
-        kept = ([c for c in group if not c.has(*names)] for group in groups)
-        return Equation(self.sides, self.follows, *kept)
+        guard, before, after = ([c for c in group if not c.has(*names)] for group in groups)
+        return Equation(self.sides, self.follows, guard, before, after)
 
 
 @dataclass
@@ -219,7 +221,7 @@ def _conditions(statement: Statement) -> list[sp.Basic]:
     except (Error, TypeError, AttributeError):  # such as "x in S", which says nothing usable
         return []
     parts = [part for part in parts if part.free_symbols]
-    sides = list(statement.sides)
+    sides: list[Any] = list(statement.sides)
     if statement.relations == ("in",) and isinstance(sides[1], sp.Interval):
         sides = [sides[1].start, sides[0], sides[1].end]
     if len(sides) == 3 and sides[1].is_Symbol:  # SymPy drops x < oo, but it states an end

@@ -156,11 +156,11 @@ class Joint:
 
         if (outside := np.flatnonzero(~(height > 0))).size:
             at = point(outside[outside.size // 2])
-            found = [exact(formula, at) for formula in pair]
-            if unreal := [value for value in found if value.imag]:
+            place = [exact(formula, at) for formula in pair]
+            if unreal := [value for value in place if value.imag]:
                 return "The point is not real.", Counterexample.of(at, unreal[0], "real")
             if exact(stated, at) == 0:
-                where = ", ".join(f"{float(value):.6g}" for value in found)
+                where = ", ".join(f"{float(value):.6g}" for value in place)
                 what = f"the stated density at the point ({where})"
                 return "The point leaves the region.", Counterexample.of(at, 0, "positive", what)
         if len(inputs) == 1:

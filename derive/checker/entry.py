@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -11,19 +11,14 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from derive.checker.claims import Claims, Equation, Side, read_claims
-from derive.checker.draws import draws_fault
-from derive.checker.explain import closed_forms
+from derive.checker.claims import read_claims
 from derive.checker.findings import Finding
 from derive.checker.judge import Judge
-from derive.checker.laws import LEVEL, Law
-from derive.checker.page import Snippet, snippets
+from derive.checker.page import snippets
 from derive.checker.report import Report
 from derive.checker.support import Ends
-from derive.checker.trial import lattice
 from derive.errors import Error
-from derive.formula import canonical_name, read_condition, read_expression, read_formula
-from derive.notation import inverse_of, symbol
+from derive.formula import read_condition, read_formula
 
 MAX_CHARACTERS = 1_000_000
 MAX_FORMULAS = 2000
@@ -123,69 +118,3 @@ def _in_cell(finding: Finding, starts: Sequence[int]) -> Finding:
     )
     cell, line = place(finding.line)
     return replace(finding, cell=cell, line=line, message=message)
-
-
-def check_claims(
-    pdf: Any,
-    support: Any = None,
-    *,
-    cdf: Any = None,
-    quantile: Any = None,
-    sampler: Any = None,
-    variable: Any = None,
-    assume: Any = (),
-    values: Mapping[Any, Any] | None = None,
-) -> Report:
-    """Judge bare formulas. They are lines 1 to 4 of the report: pdf, cdf, quantile and sampler.
-
-    The quantile and the sampler are formulas in u. The sampler may instead be a Python function
-    of u, which is tested at these `values` of the parameters.
-    """
-    density = read_formula(pdf, variable=variable, support=support, assume=assume)
-    x, u = density.variable, symbol("u" if density.variable.name != "u" else "p")
-    names = [*density.expression.free_symbols, x, u]
-    is_function = callable(sampler) and not isinstance(sampler, sp.Basic)
-    heads = sp.Function("f")(x), sp.Function("F")(x), inverse_of("F")(u), symbol(x.name.upper())
-    given = pdf, cdf, quantile, None if is_function else sampler
-    equations = []
-    for line, (head, source) in enumerate(zip(heads, given, strict=True), 1):
-        if source is not None:
-            value = density.expression if line == 1 else read_expression(source, names)
-            if line == 3 and len(levels := value.free_symbols - set(names[:-1])) == 1:
-                head = head.func(*levels)
-            row = Snippet(str(source), line, True, line)
-            equations.append(Equation([Side(side, row, (0, 0)) for side in (head, value)]))
-    ends = (density.lower, density.upper) if density.support_stated else (None, None)
-    judge = Judge(Claims(equations), ends, density.conditions)
-    findings = judge.run()
-    if is_function and judge.scope.topics:
-        findings.append(_test_function(judge.scope.topics[0].law, sampler, values or {}))
-    return Report.of("<claims>", findings)
-
-
-def _test_function(law: Law, sampler: Callable[[Any], Any], values: Mapping[Any, Any]) -> Finding:
-    at = {symbol(canonical_name(name)): read_expression(v) for name, v in values.items()}
-    if missing := sorted(map(str, law.parameters - set(at))):
-        example = f"values={{{missing[0]!r}: 2.5}}"
-        raise Error(
-            "parameter",
-            f"The sampler is a function, so give the value of {', '.join(missing)} that it uses: {example}.",
-        )
-    lower, upper = (end.subs(at) for end in law.support)
-    fixed = Law(law.formula.subs(at), law.variable, (lower, upper))
-    if not fixed.is_valid:
-        raise Error("parameter", f"The formula is no density at {dict(values)}.")
-    try:
-        with np.errstate(all="ignore"):
-            draws = np.array([sampler(u) for u in lattice(40_000, 1)[0]], float).reshape(40_000)
-    except Exception as error:
-        raise Error(
-            "parameter",
-            f"The sampler must turn one number of (0, 1) into one number, but: {error!r}",
-        ) from error
-    fault, name = draws_fault(fixed, lambda _: draws), getattr(sampler, "__name__", "sampler")
-    if fault is None:
-        return Finding(4, "verified", "The draws have the stated law.", name)
-    _, quantile = closed_forms(law)
-    fix = quantile and sp.Eq(law.variable, quantile.subs(LEVEL, symbol("u")), evaluate=False)
-    return Finding(4, "error", fault[0], name, fault[1], fix)

@@ -7,8 +7,8 @@ import numpy as np
 import sympy as sp
 
 from derive.checker.calculus import floats
-from derive.checker.explain import Link
 from derive.checker.laws import LEVEL, Law
+from derive.checker.link import Link
 from derive.checker.scope import SIGN
 
 _LEVELS = np.array([[0.07], [0.23], [0.41], [0.68], [0.9]])
@@ -33,22 +33,27 @@ class Heritage:
             self.equations += [(line, branch) for branch in _branches(gap)]
 
     def believe(self, line: int | None, cdf: sp.Expr, x: sp.Symbol) -> None:
-        """Note the CDF that a wrong density leads to. With no line, it is that of the first error."""
+        """Note the CDF that a wrong density leads to. With no line, the first error is meant."""
         self.equations.append((line or 0, cdf - LEVEL))
         self.values += [(line or 0, cdf), (line or 0, cdf.diff(x))]
+
+    def forget(self, line: int) -> None:
+        self.equations = [entry for entry in self.equations if entry[0] != line]
+        self.values = [entry for entry in self.values if entry[0] != line]
 
     def root_of(self, line: int) -> int:
         return self.roots.get(line, line)
 
-    def origin(self, link: Link, law: Law, has_constant: bool) -> int | None:
+    def origin(self, link: Link) -> int | None:
         """The line of the error that this link inherits, if it does."""
-        line = self._origin(link, law, has_constant)
+        line = self._origin(link)
         return min(self.roots.values(), default=None) if line == 0 else line
 
-    def _origin(self, link: Link, law: Law, has_constant: bool) -> int | None:
+    def _origin(self, link: Link) -> int | None:
+        law = link.topic.law
         for line, value in reversed(self.values) if not link.level else ():
             both = sp.Tuple(value, link.right, link.left)
-            if has_constant and not both.has(law.variable, LEVEL):
+            if link.topic.constant and not both.has(law.variable, LEVEL):
                 return line
             if both.free_symbols <= set(law.trial.values) and law.trial.agrees(value, link.right):
                 return line
@@ -57,14 +62,15 @@ class Heritage:
         for line, equation in self.equations[: -_REMEMBERED - 1 : -1]:
             at, which = _roots(equation, law)
             for branches in gaps:
-                holds = np.any([_close(*sides, at) for sides in branches], axis=0)
+                holds = np.any([_close(left, right, at) for left, right in branches], axis=0)
                 if len(set(which)) > 1 and set(which[holds]) == set(which):
                     return line
         return None
 
 
-def solves(link: Link, equation: sp.Expr | None, law: Law) -> bool:
+def solves(link: Link, equation: sp.Expr | None) -> bool:
     """Whether x = formula is a root of the equation, or else of the closed CDF = u."""
+    law = link.topic.law
     if equation is None and "CDF" in law.closed:
         equation = law.closed["CDF"] - LEVEL
     if equation is None or equation.has(sp.Integral):

@@ -52,7 +52,7 @@ class Identities:
                 self._accuse(before, side, left, outcome)
             else:
                 is_open = True
-        if is_open:
+        if is_open and len(sides) > 1:
             self.pending.append(replace(equation, sides=sides))
 
     def holds(self, equation: Equation) -> bool:

@@ -8,7 +8,6 @@ from typing import Any
 
 import sympy as sp
 
-from derive.checker.calculus import CENTRE
 from derive.checker.census import census, without_law
 from derive.checker.claims import Claims, Equation, Side
 from derive.checker.draws import Joint
@@ -18,7 +17,16 @@ from derive.checker.joints import open_joint
 from derive.checker.laws import LEVEL
 from derive.checker.links import Links
 from derive.checker.meanings import Assignment
-from derive.checker.names import Name, arguments, has_calculus, is_pair, is_signature, same_letter
+from derive.checker.names import (
+    Name,
+    arguments,
+    has_calculus,
+    is_pair,
+    is_signature,
+    looks_constant,
+    same_letter,
+)
+from derive.checker.outlook import Outlook
 from derive.checker.pairs import Pairs
 from derive.checker.roles import Signature
 from derive.checker.scope import SIGN, Topic
@@ -70,7 +78,7 @@ class Judge:
     def _in_doubt(self, finding: Finding) -> Finding:
         """After a density that was not understood, a line may seem wrong only for lack of it."""
         gap = min(self.gaps, default=finding.line)
-        if finding.line <= gap or finding.kind not in ("error", "inherited"):
+        if not self.gaps or finding.line < gap or finding.kind not in ("error", "inherited"):
             return finding
         message = f"This cannot be judged without line {gap}."
         return Finding(finding.line, "undecided", message, finding.formula)
@@ -95,15 +103,20 @@ class Judge:
 
     def _chain(self, equation: Equation, topic: Topic | None, start: int = 0) -> None:
         """Judge the links from this side on."""
-        rest = replace(equation, sides=equation.sides[start:])
-        if len(rest.sides) < 2:
-            return
-        values = (self.scope.attempt(side.value, topic) for side in rest.sides)
-        known = sp.Tuple(*(value for value in values if value is not None))
-        if topic is None or (len(self.scope.strangers(known, topic)) > 1 and not known.has(CENTRE)):
-            self.identities.judge(equation, start)
-        elif not self.links[topic].judge(rest):
+        end, names = start, set()
+        for side in equation.sides[start:] if topic else ():
+            if (value := self.scope.attempt(side.value, topic)) is not None:
+                names |= {s for s in self.scope.strangers(value, topic) if not looks_constant(s)}
+            if len(names) > 1:  # from here on, no single level explains it
+                break
+            end += 1
+        rest = replace(
+            equation, sides=equation.sides[start:end], is_tail=equation.is_tail or start > 0
+        )
+        if topic and len(rest.sides) > 1 and not self.links[topic].judge(rest):
             self.identities.pending.append(rest)
+        if end < len(equation.sides):
+            self.identities.judge(equation, max(start, end - 1))
 
     def _joint(self, equation: Equation) -> None:
         scope, head = self.scope, equation.head
@@ -145,6 +158,10 @@ class Judge:
         written = (signature.formulas or equation.sides[-1:])[0].value
         if not is_claim and not written.has(head.func):
             helpers[head.name] = arguments(head), written
+            is_used = any(other.whole.has(head.func) for other in self.ahead)
+            if signature.own and head.name[0].isupper() and not is_used:
+                message = f"{head.name} is none of the usual functions of the law."
+                self.findings.append(equation.sides[-1].finding("undecided", message))
         self._chain(equation, signature.topic, start=0 if is_claim else 1)
 
     def _close(self, head: Any) -> None:
@@ -178,9 +195,8 @@ class Judge:
         stated = joint.ends(x, head.free_symbols) if joint else self.support
         equation = equation.unconditional(set(joint.variables) - head.free_symbols if joint else ())
         assert role
-        opening = Opening(
-            equation, side, role, section, scope, self.claims.mentions, conditions, stated
-        )
+        outlook = Outlook(equation, side, section, scope, self.claims.mentions)
+        opening = Opening(outlook, role, conditions, stated)
         topic, findings = opening.open()
         self.findings += findings
         self.gaps += [finding.line for finding in findings if finding.kind == "undecided"]

@@ -1,9 +1,10 @@
 """The true law behind a derivation: its support, its CDF by quadrature, and points to test at."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -14,6 +15,7 @@ from derive.checker.names import Role
 from derive.checker.trial import Trial, fractions
 from derive.equality import spread
 from derive.region import Mask, Region
+from derive.render import plain
 from samplers.law import Array
 
 LEVEL = sp.Dummy("level", real=True)  # F(x), whatever the page calls it
@@ -100,7 +102,19 @@ class Law:
     variable: sp.Symbol
     support: Support
     conditions: Sequence[sp.Basic] = ()
-    closed: dict[Role, sp.Expr] = field(default_factory=dict)  # verified; the quantile is in LEVEL
+
+    @cached_property
+    def closed(self) -> dict[Role, sp.Expr]:
+        """The page's own formulas, once they are verified. The quantile is in LEVEL."""
+        return {}
+
+    @property
+    def interval(self) -> str:
+        return "({}, {})".format(*map(plain, self.support))
+
+    def at(self, values: Mapping[Any, Any]) -> "Law":
+        lower, upper = (end.subs(values) for end in self.support)
+        return Law(self.formula.subs(values), self.variable, (lower, upper))
 
     @cached_property
     def parameters(self) -> set[sp.Symbol]:
@@ -114,6 +128,10 @@ class Law:
     @property
     def is_valid(self) -> bool:
         return bool(self.survey.valid.any())
+
+    @property
+    def is_one(self) -> bool:
+        return bool(self.survey.is_one.any()) and self.mass == 1
 
     @cached_property
     def mass(self) -> sp.Expr:

@@ -69,15 +69,15 @@ class Assignment:
             is_indexed = stem(name) == topic.law.variable.name.lower() and not self.is_moving
             if topic.is_variable(name) or (is_indexed and self.strangers):
                 return self._of_variable(topic)
-        if topic and name in scope.substituted and not scope.is_uniform(name):
-            if self.is_fixed or self.value == topic.law.variable:
-                return "aside"
+        is_limit = topic is not None and (self.is_fixed or self.value == topic.law.variable)
+        if is_limit and name in scope.substituted and not scope.is_uniform(name):
+            return "aside"
         if topic and self.is_moving and self._is_level(topic):
             return "level"
         if scope.is_uniform(name) and not self.is_moving:
             if self.value.is_number:
                 return "example" if name not in scope.substituted else "aside"
-            is_new = not any(name in other.flipped for other in scope.topics)
+            is_new = name not in self.strangers and not any(name in t.flipped for t in scope.topics)
             if not (is_new and self.strangers and all(map(scope.is_uniform, self.strangers))):
                 return "claim"
         return "claim" if self.value.has(name) or self._is_restated() else "definition"

@@ -1,6 +1,7 @@
 """The formulas of a page, with their line numbers: Markdown, LaTeX, or text with no delimiters."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -10,11 +11,12 @@ from derive.errors import Error
 _MAX_GROWTH = 20  # of a page's length, when its macros are expanded
 
 _HIDDEN = re.compile(
-    r"""^[ \t>]*(?P<fence>```+|~~~+)(?![ \t]*\{?(?:math|latex|tex)\b)[^`\n]*$.*?(?:^[ \t>]*(?P=fence)|\Z)
+    r"""^[ \t>]*(?P<fence>```+|~~~+)(?![ \t]*\{?(?:math|latex|tex)\b)[^`\n]*$
+      .*?(?:^[ \t>]*(?P=fence)|\Z)
     | (?P<math>^[ \t>]*```[ \t]*\{?(?:math|latex|tex)\b\}?(?P<body>.*?)```)
     | \\begin\{(?P<listing>[vV]erbatim|lstlisting|minted|comment|algorithmic|tikzpicture)\}
       .*?\\end\{(?P=listing)\}
-    | <!--.*?--> | <(?P<tag>pre|style)\b.*?</(?P=tag)> | \\verb(?P<bar>\W).*?(?P=bar)
+    | <!--(?:(?!<!--).)*?--> | <(?P<tag>pre|style)\b.*?</(?P=tag)> | \\verb(?P<bar>\W).*?(?P=bar)
     | \\(?:documentclass|usepackage|includegraphics)(?:\[[^\]]*\])? | https?://[^\s)]+
     | (?<![\\\d])(?<!\d[ ])%[^\n]* | \\\$ | ^(?:[ ]{0,3}>)+(?=[ \n])""",
     re.M | re.S | re.X,
@@ -24,10 +26,10 @@ _MACRO = re.compile(
     rf"(?:\[(\d)\]|(?:#(\d))*)\s*{BRACED}"
 )
 _MATHS = re.compile(
-    r"""\$\$(?P<display>.+?)\$\$ | (?<!\\)\\\\?\[(?P<display2>.+?)\\\\?\]
+    r"""\$\$(?P<display>.+?)\$\$ | (?<!\\)\\\\?\[(?P<display2>(?:(?!\s\\\[).)+?)\\\\?\]
     | \\begin\{(?P<name>(?:equation|align|alignat|flalign|gather|multline|eqnarray|displaymath
-      |aligned)\*?)\}(?:\{\d\})?(?P<display3>.+?)\\end\{(?P=name)\}
-    | \$`?(?P<inline>(?:[^$\n]|\n(?![ \t]*\n))+?)`?\$(?!\d) | \\\\?\((?P<inline2>.+?)\\\\?\)
+      |aligned)\*?)\}(?:\{\d\})?(?P<display3>(?:(?!\\begin\{(?P=name)\}).)+?)\\end\{(?P=name)\}
+    | \$`?(?P<inline>(?:[^$\n]|\n(?![ \t]*\n))+?)`?\$(?!\d) | \\\\?\((?P<inline2>(?:(?!\\\().)+?)\\\\?\)
     | <math[^>]*>(?P<inline3>.+?)</math> | `(?P<typed>[^`\n]+)`""",
     re.S | re.X,
 )
@@ -44,6 +46,7 @@ _CODE = re.compile(
     r"(?:double|float|int|const|let|var) \w+ ?[=(]|library\()|<-|[{;]\s*$|"
     r"\b(?:np|numpy|math|Math|plt|rng|random|stats|torch)\.\w|\b(?:runif|rand\w*)\("
 )
+_LINE = re.compile(r"^.*\\begin\{(cases|array)\}[^$]{0,2000}?\\end\{\1\}.*|.+", re.M)
 _WORD = re.compile(
     r"(?<![\\\w'])(?!(?:a(?:rc)?)?(?:sin|cos|tan|cot)h?\b|(?:exp|log|sqrt|cbrt|erfc?|sgn|sign|abs"
     r"|min|max|inf|alpha|beta|[gG]amma|delta|theta|kappa|lambda|sigma|tau|phi|rho|eta|pdf|cdf)\b)"
@@ -86,13 +89,14 @@ def snippets(page: str) -> list[Snippet]:
     prose = _MATHS.sub(lambda match: _blank(match[0]), page)
     found: list[Snippet] = []
     block, position = 0, 0
+    breaks = [match.start() for match in re.finditer("\n", page)]
     for start, end, kind in sorted([*spans, *_unmarked(prose, page)]):
         block += any(map(str.isalpha, prose[position:start]))
         position = end
         alone = kind == "inline" and not _line_around(prose, start).strip(" \t.,*-")
         display = alone or kind in ("display", "bare")
         for offset, row in _rows(page[start:end]):
-            line = page.count("\n", 0, start + offset) + 1
+            line = bisect_left(breaks, start + offset) + 1
             marked = kind in ("display", "inline") or (display and "\\" in row)
             found.append(Snippet(reworded(row), line, display, block, marked))
     return found
@@ -109,7 +113,9 @@ def _hide(match: re.Match[str]) -> str:
 
 
 def _line_around(text: str, position: int) -> str:
-    return text[text.rfind("\n", 0, position) + 1 :].partition("\n")[0]
+    """What stands near this place on its line."""
+    before, after = text[max(position - 200, 0) : position], text[position : position + 2000]
+    return before.rpartition("\n")[2] + after.partition("\n")[0]
 
 
 def _expand_macros(page: str) -> str:
@@ -158,8 +164,8 @@ def _depths(maths: str) -> Iterator[tuple[re.Match[str], int]]:
 
 def _unmarked(prose: str, page: str) -> Iterator[tuple[int, int, str]]:
     """Maths that lost its delimiters: the stretches between words that hold a relation."""
-    for paragraph in re.finditer(r"(?:.*\S.*\n?)+", prose):
-        lines = list(re.finditer(r".*\\begin\{(\w+)\}[\s\S]*?\\end\{\1\}.*|.+", paragraph[0]))
+    for paragraph in re.finditer(r"(?m)^(?:[^\S\n]*\S.*\n?)+", prose):
+        lines = list(re.finditer(_LINE, paragraph[0]))
         is_listing = any(_CODE.search(line[0]) and "\\" not in line[0] for line in lines)
         for line in lines:
             start, text = paragraph.start() + line.start(), line[0]

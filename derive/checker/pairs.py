@@ -9,12 +9,14 @@ import sympy as sp
 from derive.checker.calculus import floats, solutions
 from derive.checker.claims import Claims, Equation, Side
 from derive.checker.draws import Fault, Joint, Single
-from derive.checker.findings import Finding, inheriting
+from derive.checker.findings import UNEQUAL, Finding, inheriting
 from derive.checker.identities import Identities
 from derive.checker.names import same_letter, stem
 from derive.checker.scope import Topic
 from derive.checker.slips import Repair, repair
 from derive.notation import symbol
+
+_UNCLEAR = "The law of this is unclear."
 
 
 @dataclass(frozen=True)
@@ -121,11 +123,17 @@ class Pairs:
     def _note_unjudged(self) -> None:
         scope = self.scope
         is_sampled = bool(self.judged) or any(topic.is_solved for topic in scope.topics)
+        for joint, _ in self.joints if not self.judged else ():
+            for name in filter(None, map(scope.defined, joint.variables)):
+                if any(
+                    scope.is_uniform(s) for e in self.claims.equations for s in e.whole.free_symbols
+                ):
+                    self.findings.append(scope.definitions[name].finding("undecided", _UNCLEAR))
         for name in self._unused():
             side, value = scope.definitions[name], scope.attempt(name)
             inputs = scope.strangers(value, None) if value is not None else set()
             is_raw = any(map(scope.is_uniform, side.value.free_symbols))
-            if (inputs and is_raw and not value.is_polynomial(*inputs)) or (
+            if (inputs and is_raw and (self.joints or not value.is_polynomial(*inputs))) or (
                 side.row.display and not is_sampled and side.value.free_symbols - scope.fixed
             ):
                 self.findings.append(side.finding("undecided", "The page states no law for this."))
@@ -136,7 +144,7 @@ class Pairs:
         values = [self._drawn(name) for name in target.outputs]
         sides = [scope.definitions[name] for name in target.outputs]
         if None in values or sp.Tuple(*values).has(*scope.fixed - target.law.parameters):
-            self.findings += [s.finding("undecided", "The law of this is unclear.") for s in sides]
+            self.findings += [s.finding("undecided", _UNCLEAR) for s in sides]
             return True
         steps = self._steps(target.outputs)
         self.judged.update(steps)
@@ -147,7 +155,8 @@ class Pairs:
         start = min(
             s.line for s in [*(scope.definitions[n] for n in steps), *(s for _, s in self.joints)]
         )
-        earlier = [f.line for f in self.findings if f.kind == "error" and f.line >= start]
+        errors = [f for f in self.findings if f.kind == "error" and f.line >= start]
+        earlier = [f.line for f in errors if f.line < sides[0].line or f.message != UNEQUAL]
         line = min(earlier) if earlier else self._blame(target, steps, fault)
         flagged = {f.line for f in self.findings if f.kind in ("error", "inherited")}
         later = (side for side in sides if side.line > line and side.line not in flagged)
@@ -210,7 +219,7 @@ class Pairs:
         names = sp.Tuple(*(written[name].value for name in steps)).free_symbols | scope.fixed
         names |= {symbol(f"{s.name[:-1]}{k}") for s in names if s.name[-1] in "12" for k in "12"}
         formulas = sp.Tuple(*(written[name].value for name in group))
-        if mended := repair(formulas, is_right, names - set(group), seconds=1.0):
+        if mended := repair(formulas, is_right, names - set(group)):
             index = next(i for i, new in enumerate(mended.formula) if new != formulas[i])
             return group[index], Repair(mended.formula[index], mended.slip)
         scope.definitions = written

@@ -33,6 +33,7 @@ class Topic:
     examples: dict[sp.Basic, sp.Expr] = field(default_factory=dict)
     aliases: set[sp.Symbol] = field(default_factory=set)  # x_1, for a root or a draw
     flipped: dict[sp.Symbol, bool] = field(default_factory=dict)  # is this level 1 - F(x)?
+    values: dict[sp.Basic, sp.Expr] = field(default_factory=dict)  # verified, such as F(c)
     is_joint: bool = False  # it is a step towards a joint density
     is_solving: bool = False
     is_solved: bool = False
@@ -233,6 +234,8 @@ class _Expansion:
             return self._moment(call.name, self._plain(written[0], bound))
         if call.name == "d" and len(written) == 1:
             return self._rate(self._plain(written[0], bound))
+        if self.topic and call in self.topic.values:
+            return self.topic.values[call]
         given = [self(part, bound) for part in written]
         if call.name == "Jacobian" and len(given) == 4:
             return self._jacobian(given[:2]) / self._jacobian(given[2:])

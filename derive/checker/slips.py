@@ -1,14 +1,14 @@
 """Small edits of a formula, each named for the slip that it undoes."""
 
-import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import chain, combinations, islice, product
 from typing import Any
 
 import sympy as sp
 
+from derive.deadline import TimeUp, deadline
 from derive.errors import Error
 from derive.notation import Bracket
 from derive.render import plain
@@ -17,6 +17,9 @@ _TWINS = [(sp.sin, sp.cos), (sp.asin, sp.acos), (sp.tan, sp.atan), (sp.sin, sp.a
 _TWINS += [(sp.cos, sp.acos), (sp.exp, sp.log), (sp.tan, sp.tanh), (sp.sinh, sp.cosh)]
 _OTHER = [*_TWINS, *(pair[::-1] for pair in _TWINS)]
 
+_MOST_EDITS = 600
+_SECONDS = 6.0
+OTHER_ROOT = "the other root is needed"
 _POWERS = {2: "a square is missing", sp.S.Half: "a square root is missing"}
 
 Edits = Iterator[tuple[Any, str]]
@@ -34,29 +37,26 @@ def repair(
     names: Iterable[sp.Symbol],
     first: Iterable[tuple[Any, str]] = (),
     twice: bool = False,
-    seconds: float = 2.0,
 ) -> Repair | None:
     """The likeliest small edit that makes the formula right. With `twice`, a swap and an edit."""
     names = sorted(names, key=str)
-
-    def candidates() -> Edits:
-        yield from first
-        yield from edits(formula, names)
-        for swapped, swap in (
-            _everywhere(formula, lambda part: _swaps(part, names)) if twice else ()
-        ):
-            yield from ((new, f"{slip}, and {swap}") for new, slip in edits(swapped, ()))
-
-    end, seen = time.thread_time() + seconds, {formula}
-    for candidate, slip in candidates():
-        if time.thread_time() > end:
-            break
-        if candidate not in seen and not candidate.has(sp.nan, sp.zoo, sp.I):
+    singles = islice(chain(first, edits(formula, names)), _MOST_EDITS)
+    doubles = islice(_double_edits(formula, names), _MOST_EDITS * twice)
+    seen = {formula}
+    with suppress(TimeUp), deadline(_SECONDS):
+        for candidate, slip in chain(singles, doubles):
             with suppress(Error):
-                if is_right(candidate):
+                is_new = candidate not in seen and not candidate.has(sp.nan, sp.zoo, sp.I)
+                if is_new and is_right(candidate):
                     return Repair(candidate, slip)
-        seen.add(candidate)
+            seen.add(candidate)
     return None
+
+
+def _double_edits(formula: sp.Basic, names: list[sp.Symbol]) -> Edits:
+    swapped = dict(_everywhere(formula, lambda part: _swaps(part, names)))
+    for rule, (changed, swap) in product((_squares, _signs), swapped.items()):
+        yield from ((new, f"{slip}, and {swap}") for new, slip in _anywhere(changed, rule))
 
 
 def edits(formula: sp.Basic, names: Iterable[sp.Symbol]) -> Edits:
@@ -109,7 +109,7 @@ def _signs(part: sp.Expr) -> Edits:
     if part.is_Add:
         for term in part.args:
             is_root = any(f.is_Pow and f.exp is sp.S.Half for f in sp.Mul.make_args(term))
-            slip = "the other root is needed" if is_root else f"the sign of {plain(term)} is wrong"
+            slip = OTHER_ROOT if is_root else f"the sign of {plain(term)} is wrong"
             yield part - 2 * term, slip
     yield -part, "a sign is wrong"
 
@@ -136,11 +136,14 @@ def _exchanges(part: sp.Basic, names: list[sp.Symbol]) -> Edits:
         yield swapped, f"{plain(first)} and {plain(second)} have changed places"
 
 
+def _squares(part: sp.Expr) -> Edits:
+    return ((part**power, slip) for power, slip in _POWERS.items() if not part.is_Number)
+
+
 def _powers(part: sp.Expr) -> Edits:
     if part.is_Number:
         return
-    yield part**2, "a square is missing"
-    yield sp.sqrt(part), "a square root is missing"
+    yield from _squares(part)
     yield 1 / part, f"{plain(part)} is upside down"
     if part.is_Pow:
         yield part.base, f"the power {plain(part.exp)} does not belong"

@@ -87,7 +87,7 @@ class Hints:
 
 def likely_supports(
     formula: sp.Expr, x: sp.Symbol, stated: Ends, hints: Hints, settings: Settings
-) -> list[tuple[Support, int]]:
+) -> dict[Support, int]:
     """Ranges with plain ends, each with the number of hints that it meets, the likeliest first."""
     parameters = formula.free_symbols - {x}
     bases = [power.base for power in formula.atoms(sp.Pow) if power.base.has(x)]
@@ -107,7 +107,7 @@ def likely_supports(
         (a, b) for a, b in product(*scores) if np.any(floats(a, settings) < floats(b, settings))
     ]
     ranked = [((a, b), scores[0][a] + scores[1][b]) for a, b in pairs]
-    return sorted(ranked, key=lambda entry: -entry[1])[:_MOST_TRIED]
+    return dict(sorted(ranked, key=lambda entry: -entry[1])[:_MOST_TRIED])
 
 
 def _factors(formula: sp.Expr, x: sp.Symbol) -> Iterator[sp.Expr]:

@@ -79,6 +79,13 @@ class Trial:
         chosen = np.broadcast_to(self.chosen, self.shape)[: self.ordinary]
         return bool(chosen.any() and self.agreement(left, right)[: self.ordinary][chosen].all())
 
+    def may_hold(self, left: sp.Expr, right: sp.Expr) -> bool:
+        """Whether they agree throughout some one setting of the parameters."""
+        chosen = np.broadcast_to(self.chosen, self.shape)
+        return bool(
+            (chosen.any(axis=1) & (self.agreement(left, right) | ~chosen).all(axis=1)).any()
+        )
+
     def decide(self, true: sp.Expr, claimed: sp.Expr) -> bool | Counterexample | None:
         """True if they are equal, a counterexample if they surely are not, and otherwise None."""
         if self.agrees(true, claimed):
@@ -103,8 +110,7 @@ class Trial:
             and abs(expected - found) <= self._slack(true, claimed) * abs(expected) + _NOISE
         ):
             return True
-        tried = np.broadcast_to(self.chosen, self.shape).any(axis=1)
-        if not failing.any(axis=1)[tried].all():
+        if self.may_hold(true, claimed):
             return None
         used = sp.Tuple(true, claimed).free_symbols
         used |= {

@@ -1,0 +1,107 @@
+"""Checking formulas that are given by role, and a sampler that is a Python function."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from derive.checker.claims import Claims, Equation, Side
+from derive.checker.draws import Fault, draws_fault
+from derive.checker.explain import closed_forms
+from derive.checker.findings import IN_LAW, Counterexample, Finding
+from derive.checker.judge import Judge
+from derive.checker.laws import LEVEL, Law
+from derive.checker.page import Snippet
+from derive.checker.report import Report
+from derive.checker.trial import TOLERANCE, lattice
+from derive.errors import Error
+from derive.formula import canonical_name, read_expression, read_formula
+from derive.notation import inverse_of, symbol
+from samplers.law import Array
+
+_CALLS = 20_000
+
+
+def check_claims(
+    pdf: Any,
+    support: Any = None,
+    *,
+    cdf: Any = None,
+    quantile: Any = None,
+    sampler: Any = None,
+    variable: Any = None,
+    assume: Any = (),
+    values: Mapping[Any, Any] | None = None,
+) -> Report:
+    """Judge bare formulas. They are lines 1 to 4 of the report: pdf, cdf, quantile and sampler.
+
+    The quantile and the sampler are formulas in u. The sampler may instead be a Python function
+    of u. `values` fix parameters, and a function needs them all.
+    """
+    density = read_formula(pdf, variable=variable, support=support, assume=assume)
+    at = {symbol(canonical_name(name)): read_expression(v) for name, v in (values or {}).items()}
+    x, u = density.variable, symbol("u" if density.variable.name != "u" else "p")
+    known = sp.Tuple(density.expression, density.lower, density.upper).free_symbols - {x}
+    if strange := sorted(map(str, set(at) - known)):
+        raise Error("parameter", f"The density has no parameter {strange[0]}. Leave it out.")
+    is_function = callable(sampler) and not isinstance(sampler, sp.Basic)
+    equations = []
+    for line, source in enumerate((pdf, cdf, quantile, None if is_function else sampler), 1):
+        if source is None:
+            continue
+        value = density.expression if line == 1 else read_expression(source, [*known, x, u])
+        levels = sorted(value.free_symbols - known, key=str)
+        if line > 2 and x in levels:
+            raise Error("parameter", f"Write {source} in the uniform number {u}, not in {x}.")
+        inverse = inverse_of("F")(levels[0] if len(levels) == 1 else u)
+        heads = sp.Function("f")(x), sp.Function("F")(x), inverse, symbol(x.name.upper())
+        row = Snippet(str(source), line, True, line)
+        sides = [Side(side, row, (0, 0)) for side in (heads[line - 1], value.subs(at))]
+        equations.append(Equation(sides, is_tail=True))
+    lower, upper = density.lower.subs(at), density.upper.subs(at)
+    ends = (lower, upper) if density.support_stated else (None, None)
+    conditions = [c for c in density.conditions if not c.has(*at)]
+    judge = Judge(Claims(equations), ends, conditions)
+    findings = judge.run()
+    if is_function and judge.scope.topics:
+        findings.append(_judge_function(judge.scope.topics[0].law, sampler, u))
+    return Report.of("<claims>", findings)
+
+
+def _judge_function(law: Law, sampler: Callable[[float], Any], u: sp.Symbol) -> Finding:
+    if missing := sorted(map(str, law.parameters)):
+        advice = f"as in values={{{missing[0]!r}: 2.5}}"
+        raise Error("parameter", f"Give the sampler's values of {', '.join(missing)}, {advice}.")
+
+    def call(levels: Array) -> Array:
+        try:
+            with np.errstate(all="ignore"):
+                return np.array([sampler(level) for level in levels], float).reshape(len(levels))
+        except Exception as error:
+            rule = "The sampler must turn one number of (0, 1) into one number"
+            raise Error("parameter", f"{rule}, but it gave {error!r}.") from error
+
+    draws, name = call(lattice(_CALLS, 1)[0]), getattr(sampler, "__name__", "sampler")
+    is_rising, is_falling = np.all(draws[1:] >= draws[:-1]), np.all(draws[1:] <= draws[:-1])
+    if is_rising or is_falling:
+        fault = _inversion_fault(law, call, bool(is_rising))
+    else:
+        fault = draws_fault(law, lambda _: draws)
+    if fault is None:
+        return Finding(4, "verified", IN_LAW, name)
+    quantile = closed_forms(law)[1]
+    fix = None if quantile is None else sp.Eq(law.variable, quantile.subs(LEVEL, u), evaluate=False)
+    return Finding(4, "error", fault[0], name, fault[1], fix)
+
+
+def _inversion_fault(law: Law, call: Callable[[Array], Array], is_rising: bool) -> Fault | None:
+    """A monotone sampler must give each test point back from its level."""
+    x, level = law.trial(law.variable)[0], law.trial(LEVEL)[0]
+    found = call(levels := level if is_rising else 1 - level)
+    excess = abs(found - x) - TOLERANCE * (abs(x) + np.gradient(x))
+    if excess.max() <= 0:
+        return None
+    worst = excess.argmax()
+    proof = Counterexample.of({"u": levels[worst]}, found[worst], x[worst], "the function")
+    return "This sampler does not have the stated law.", proof
