@@ -176,6 +176,12 @@ def test_arrays_of_values_with_atoms(method):
     np.testing.assert_allclose(sampler.ppf(u), true, rtol=1e-11)
 
 
+def test_empirical_cdf_of_many_rows():
+    rows = [f"{k + 1}/31 for {k**2} <= x < {(k + 1) ** 2}" for k in range(30)]
+    sampler = derive.from_cdf(", ".join([*rows, "1 for x >= 900"])).sampler()
+    assert sampler.ppf((np.arange(31) + 0.5) / 31).tolist() == [k**2 for k in range(31)]
+
+
 def test_jumps_alone():
     die = derive.from_cdf("floor(x)/6", (1, 6)).sampler()
     assert die.ppf([0.01, 0.2, 0.5, 0.51, 0.7, 0.99]).tolist() == [1, 2, 3, 4, 5, 6]
