@@ -44,8 +44,8 @@ class _Axis:
         """The bounds and all between them, in order along a new first axis."""
         lower, upper = (evaluate(end, known) for end in self.ends)
         roots = [r for p in self.polynomials for r in _roots([evaluate(c, known) for c in p])]
-        inner = [*(np.where(np.isfinite(root), root, 0) for root in roots), *self.fixed]
-        marks = np.array(np.broadcast_arrays(lower, *inner, upper))
+        inner = [np.where(np.isfinite(root), root, 0) for root in roots]
+        marks = np.array(np.broadcast_arrays(lower, *inner, *self.fixed, upper))
         return np.sort(np.fmin(np.fmax(marks, lower), np.fmax(upper, lower)), axis=0)[self.kept]
 
     def place(self, known: Columns, arm: Any, position: Array) -> tuple[Array, Array]:
