@@ -65,11 +65,13 @@ class Derivation:
         def public(value: Any) -> Any:
             if isinstance(value, tuple):
                 return tuple(map(public, value))
-            if value is None:
-                return None
-            return value.xreplace(
-                {s: originals.get(s, sp.Symbol(s.name)) for s in value.free_symbols}
-            )
+            if value is None or not value.free_symbols:
+                return value
+            if value.is_Symbol:
+                return originals.get(value, sp.Symbol(value.name))
+            # SymPy takes minutes to simplify the conditions of a few dozen pieces.
+            options = {"evaluate": False} if value.is_Piecewise else {}
+            return value.func(*map(public, value.args), **options)
 
         return replace(self, **{name: public(getattr(self, name)) for name in _FORMULAS})
 

@@ -32,8 +32,6 @@ def _guarded(multiply_out: Power) -> Power:
             raise OverflowError("a power has too many digits")
         if base.q > 1 or exponent.q <= max(2, _MAX_RADICAND_DIGITS / digits):
             return multiply_out(base, exponent)
-        if base < 0:
-            return (-1) ** exponent * (-base) ** exponent
         whole = exponent.p // exponent.q  # products rely on what is left lying between 0 and 1
         return base**whole * sp.Pow(base, exponent - whole, evaluate=False) if whole else None
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import sympy as sp
 
 from derive.formula import calls, ranges
-from derive.formula.source import closing, within
+from derive.formula.source import Space, Token, closing, within
 from derive.formula.spellings import RELATIONS
 from derive.notation import Bracket, symbol
 
@@ -120,17 +120,30 @@ def _integral(parser: Parser) -> sp.Expr:
 
 def _differential(parser: Parser) -> int:
     """The place of the d that belongs to the integral sign just read."""
-    inner = 0
+    marks = []
     for place in range(parser.place, len(parser.tokens) - 1):
         token, following = parser.tokens[place : place + 2]
         if token.sign in RELATIONS and place in within(parser.tokens, parser.place):
             break
-        inner += token.sign == "int"
-        if token.is_name and token.text == "d" and following.is_name:
+        if token.sign == "int" or (token.is_name and token.text == "d" and following.is_name):
+            marks.append((place, token))
+    # Where a thin space sets the differentials apart, any other d is a parameter.
+    spaced = any(token.is_name and token.space == Space.TYPESET for _, token in marks)
+    inner = 0
+    for place, token in marks:
+        if not token.is_name:
+            inner += 1
+        elif token.space == Space.TYPESET or not spaced or _is_only_choice(place, marks):
             if not inner:
                 return place
             inner -= 1
     raise parser.fail("The integral has no dx", "End it with its differential.")
+
+
+def _is_only_choice(place: int, marks: list[tuple[int, Token]]) -> bool:
+    """Whether the differentials would run short without this d."""
+    spare = sum(1 if token.is_name else -1 for at, token in marks if at != place)
+    return spare < 1
 
 
 def evaluated(parser: Parser, body: sp.Basic) -> sp.Expr:

@@ -331,7 +331,7 @@ class Parser(Cursor):
             return value
         with self.nested():
             self.in_brackets = True
-            self.open_bars = 1 if opening.sign == "|" else 0
+            self.open_bars = 1
             value = self.number(self.sum(), opening)
         if not self.accept("|", "rvert"):
             raise self.fail(

@@ -67,7 +67,11 @@ class Forms:
 
     @cached_property
     def _mixtures(self) -> list["_Mixture"]:
-        return [_Mixture(case, self.v) for case in self.solved.cases]
+        special = tuple(case.when for case in self.solved.cases if isinstance(case.when, sp.Eq))
+        return [
+            _Mixture(case, self.v, () if case.when in special else special)
+            for case in self.solved.cases
+        ]
 
     def _program(self, of: Callable[["_Mixture"], sp.Expr]) -> Program:
         form = self.solved.joined(list(map(of, self._mixtures)))
@@ -77,29 +81,19 @@ class Forms:
 class _Mixture:
     """One case, as stretches with their masses. Pieces with exact shares need not be parted."""
 
-    def __init__(self, case: Case, v: sp.Symbol) -> None:
+    def __init__(self, case: Case, v: sp.Symbol, special: tuple[sp.Basic, ...]) -> None:
         solution, pieces = case.solution, case.solution.pieces
         self.case, self.x, self.u, self.v = case, solution.variable, solution.u, v
         self.span = Span(self.x, pieces[0].lower, pieces[-1].upper, Witness(solution.witness.point))
         alone = [
             piece.alone for piece in pieces if piece.alone and piece.alone.quantile is not None
         ]
+        parts = [(self.span, solution.cdf, solution.quantile)]
         if len(alone) == len(pieces) and not all(piece.below.is_Rational for piece in pieces):
-            self.stretches = [
-                Stretch(
-                    self.span.over(self.x, p.lower, p.upper),
-                    p.cdf,
-                    sp.S(p.quantile).xreplace({LEVEL: self.u}),
-                    self.u,
-                    v,
-                    case.region,
-                )
-                for p in alone
-            ]
-        else:
-            self.stretches = [
-                Stretch(self.span, solution.cdf, solution.quantile, self.u, v, case.region)
-            ]
+            spans = [self.span.over(self.x, piece.lower, piece.upper) for piece in alone]
+            quantiles = [sp.S(piece.quantile).xreplace({LEVEL: self.u}) for piece in alone]
+            parts = list(zip(spans, (piece.cdf for piece in alone), quantiles, strict=True))
+        self.stretches = [Stretch(*part, self.u, v, case.region, special) for part in parts]
 
     @cached_property
     def masses(self) -> list[sp.Expr]:

@@ -81,9 +81,12 @@ def _of_pair(first: sp.Expr, second: sp.Expr, s: Stabilise) -> Forms:
     for one, other in permutations((first, second)):
         ratio = -one / other
         factors = sp.Mul.make_args(ratio)
-        if all(isinstance(f, sp.exp) or (f.is_Pow and not f.exp.is_Integer) for f in factors):
-            exponent = sp.factor_terms(sp.Add(*(_logarithm(f) for f in factors)))
-            yield -s(other) * call(expm1, s(exponent))
+        powers = [
+            f for f in factors if isinstance(f, sp.exp) or (f.is_Pow and not f.exp.is_Integer)
+        ]
+        if powers and all(f in powers or f.is_positive for f in factors):
+            exponent, logs = outline(sp.Add(*map(_logarithm, factors)))
+            yield -s(other) * call(expm1, s(sp.factor(exponent).xreplace(logs)))
     (a, f), (b, g) = (_split(term) for term in (first, second))
     if type(f) is type(g) and abs(a / b) == 1:
         x, y = (f.args[0], g.args[0]) if f.args else (0, 0)
@@ -95,7 +98,8 @@ def _of_pair(first: sp.Expr, second: sp.Expr, s: Stabilise) -> Forms:
 
 
 def _logarithm(factor: sp.Expr) -> sp.Expr:
-    return factor.exp if isinstance(factor, sp.exp) else factor.exp * call(sp.log, factor.base)
+    base, exponent = factor.as_base_exp()
+    return exponent if base is sp.E else exponent * sp.log(base)
 
 
 def _split(term: sp.Expr) -> tuple[sp.Expr, sp.Expr]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import sympy as sp
+from sympy.codegen.cfunctions import log1p
 
 from derive.stable import differences, identities
 from derive.stable.identities import below, call
@@ -15,9 +16,10 @@ from derive.symbolic.tidy import outline, size, tidy
 
 _NEGLIGIBLE = 0.01  # bits lost, on average
 _WORTH_A_NODE = 0.004  # bits that a longer form must save for each node that it adds
+_LARGE = sp.Integer(10) ** 18  # and its square still fits float32
 _MAX_SUM_SIZE = 50  # for the rewrites that need algebra
 _MAX_DEPTH = 6  # of rewrites within rewrites
-_MAX_NODES = 120  # past this many, what a rewrite brings in is not itself rewritten
+_MAX_NODES = 250  # past this many, what a rewrite brings in is not itself rewritten
 
 
 @dataclass(frozen=True)
@@ -144,19 +146,51 @@ class Rewriter:
             yield from identities.of_sum(node, self) if size(node) < _MAX_SUM_SIZE else ()
         else:
             yield from identities.of_function(node, self)
+            if node.is_Pow or isinstance(node, sp.log):
+                yield from self._scaled_by_an_end(node)
+
+    def _line_ends(self, total: sp.Expr) -> list[sp.Expr]:
+        """The values at u = 0 and u = 1, if the expression is linear in u."""
+        u = self.anchor.span.variable
+        skeleton, parts = outline(total)
+        linear = (
+            skeleton.has(u) and not sp.Tuple(*parts.values()).has(u) and not total.diff(u).has(u)
+        )
+        ends = (0, 1) if self.anchor.complement and linear else ()
+        return [self.anchor.value(total.xreplace({u: sp.S(end)})) for end in ends]
 
     def _blends(self, total: sp.Add) -> Iterator[sp.Expr]:
         """a + b u as a mean of its values at the two ends, a v + (a + b) u."""
-        u, v = self.anchor.span.variable, self.anchor.complement
-        skeleton, parts = outline(total)
-        if (
-            v
-            and skeleton.has(u)
-            and not sp.Tuple(*parts.values()).has(u)
-            and not total.diff(u).has(u)
-        ):
-            first, last = (self.anchor.value(total.xreplace({u: sp.S(end)})) for end in (0, 1))
-            yield self(first) * v + self(last) * u
+        if ends := self._line_ends(total):
+            yield self(ends[0]) * self.anchor.complement + self(ends[1]) * self.anchor.span.variable
+
+    def _scaled_by_an_end(self, node: sp.Expr) -> Iterator[sp.Expr]:
+        """The logarithm or a power of a v + b u, with the near end's value taken out.
+
+        Where the far end's is vastly larger, that one is taken out instead, or it would overflow.
+        """
+        ends = self._line_ends(node.args[0])
+        if not ends or 0 in ends or (node.is_Pow and node.exp.is_Number):
+            return
+        order = -1 if self.anchor.end else 1
+        (near, far), (small, large) = (
+            ends[::order],
+            (self.anchor.span.variable, self.anchor.complement)[::order],
+        )
+
+        def whole(end: sp.Expr, logarithm: sp.Expr) -> sp.Expr:
+            outside = self(tidy(node.func(end, *node.args[1:]), self.anchor.span))
+            return (
+                outside * call(sp.exp, self(node.exp) * logarithm)
+                if node.is_Pow
+                else Group(outside + logarithm)
+            )
+
+        ratio = sp.powsimp(far / near)
+        usual = whole(near, call(log1p, small * self(ratio - 1)))
+        yield usual
+        vast = whole(far, call(sp.log, small + large * self(sp.powsimp(near / far))))
+        yield Either(usual, below(self(ratio), _LARGE), vast)
 
     def _change(self, node: sp.Expr) -> sp.Expr:
         """The node less its value at the anchor."""

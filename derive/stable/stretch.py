@@ -20,6 +20,8 @@ _TAILS = np.array(
     [1e-100, 1e-30, 1e-16, 1e-12, 1e-8, 1e-5, 1e-3, 0.02, 0.07, 0.16, 0.27, 0.38, 0.47]
 )[:, None]
 _PARAMETER_POINTS = 48
+_EXTREMES = (-3000, -1e-3, 1e-3, 3000)
+_BESIDE = np.array([1e-3, -1e-5, 1e-7, -1e-9, 1e-11, -1e-13])
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Stretch:
     u: sp.Symbol
     v: sp.Symbol
     region: Region
+    special: tuple[sp.Basic, ...] = ()  # values, such as g = 0, near which digits tend to cancel
     constants: dict[sp.Expr, sp.Expr] = field(default_factory=dict)
 
     @cached_property
@@ -84,7 +87,18 @@ class Stretch:
     @cached_property
     def _few(self) -> Region:
         spread = np.linspace(0, self.region.size - 1, _PARAMETER_POINTS)
-        return self.region.subset(np.unique(spread.astype(int)))
+        extremes = [
+            np.argmin(abs(column - value))
+            for column in self.region.columns.values()
+            for value in _EXTREMES
+        ]
+        few = self.region.subset(np.unique([*spread.astype(int), *extremes]))
+        parts = [few.columns]
+        for name, value in (equation.args for equation in self.special):
+            near = few.subset(slice(len(_BESIDE)))
+            parts.append({**near.columns, name: near.values(value) + _BESIDE[: near.size]})
+        columns = {name: np.concatenate([part[name] for part in parts]) for name in few.columns}
+        return Region(columns, len(next(iter(columns.values()), [0])))
 
     @cached_property
     def _places(self) -> Array:

@@ -5,14 +5,14 @@ which brings the integrand to a standard one in z, and that one's antiderivative
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sympy as sp
 
 from derive.arithmetic.special import betainc, gammainc
 from derive.symbolic.product import Normaliser, Product
 from derive.symbolic.span import DEAD_ENDS, Span, Stuck
-from derive.symbolic.tidy import power, tidy
+from derive.symbolic.tidy import power
 
 Z = sp.Dummy("z", real=True)
 NORMAL = "the normal kernel"
@@ -149,7 +149,7 @@ def _by_terms(product: Product, span: Span) -> Kernel | None:
     if not product.powers:
         return None
     total = sp.S.Zero
-    for term in normal.multiplied_out(product):
+    for term in normal.multiplied_out(replace(product, constant=sp.S.One)):
         sign = span.peek(t) or 1
         p = term.powers.get(sign * t, sp.S.Zero)
         if set(term.powers) - {sign * t}:
@@ -171,8 +171,8 @@ def _by_terms(product: Product, span: Span) -> Kernel | None:
     for base in product.powers:
         span.sign(base)
     name = "integrated by parts" if product.exponent != 0 else "integrated term by term"
-    total = sp.factor_terms(total / product.constant, fraction=True)
-    total = sp.factor(total) if product.exponent != 0 else tidy(total, span)
+    if product.exponent != 0:
+        total = sp.factor(total)
     return Kernel(name, t, product.shape.xreplace({t: Z}), total.xreplace({t: Z}))
 
 

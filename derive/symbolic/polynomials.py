@@ -130,7 +130,11 @@ def _cubic(polynomial: sp.Poly, right: sp.Expr, span: Span, levels: Span) -> lis
     y = span.variable + shift
     p = sp.factor(c / a - 3 * shift**2)
     q = tidy((right - d) / a - 2 * shift**3 + shift * c / a, levels)
-    moves = [Move(y**3 + sp.Mul(p, y), q, "write the cubic without its square term")]
+    moves = [
+        Move(
+            y * (y**2 + p) if shift else y**3 + p * y, q, "write the cubic without its square term"
+        )
+    ]
     sign = span.witness.sign(p)
     radius = tidy(2 * sp.sqrt(sign * p / 3), span)
     level = tidy(4 * q / radius**3, levels)

@@ -86,3 +86,15 @@ def test_a_matrix_is_not_a_number():
     with pytest.raises(Error) as caught:
         read_statements(r"\begin{pmatrix} a & b \\ c & s \end{pmatrix}")
     assert caught.value.cause == "unsupported"
+
+
+@pytest.mark.parametrize(
+    ("text", "true"),
+    [
+        (r"\int_0^1 c d x^{d}\,dx", "Integral(c*d*x**d, (x, 0, 1))"),
+        (r"\int_0^1 x dx + \int_0^1 y\,dy", "Integral(x, (x, 0, 1)) + Integral(y, (y, 0, 1))"),
+        (r"\left|x\right|^{a}", "Abs(x)**a"),
+    ],
+)
+def test_a_parameter_d_and_a_power_of_bars(text, true):
+    assert str(read_statements(f"y = {text}")[0].sides[1]) == true
