@@ -80,7 +80,7 @@ def heights(
 
 def _cost(start: Array, exact: bool) -> float:
     """In points. At high precision deep ones count for more: they need more digits."""
-    return NODES * float(np.sum(1 + exact * (start < 1024) * (start / 128) ** 2))
+    return NODES * float(np.sum(1 + exact * (start < 1024) * (start / 256) ** 2))
 
 
 class _Surveyor:

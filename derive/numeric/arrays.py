@@ -9,7 +9,7 @@ import sympy as sp
 from derive.density import Values
 from derive.errors import Error
 from derive.numeric.family import FEW, Shifted, arrangements
-from derive.numeric.law import NumericLaw
+from derive.numeric.law import NumericLaw, TwoTailed
 from derive.numeric.logarithm import log_density
 from derive.numeric.walk import ScaledWalk
 from samplers.batch import Batch
@@ -26,7 +26,7 @@ _KEPT = 512  # laws
 _SPOT_TOLERANCE = 1e-9
 
 
-class ArrayLaw:
+class ArrayLaw(TwoTailed):
     """A `Law` with the broadcast shape of the values. Each distinct set of them is a member."""
 
     def __init__(self, inverter: "Inverter", values: Values, tolerance: float) -> None:
@@ -57,18 +57,6 @@ class ArrayLaw:
 
     def quantile(self, tail: Array, upper: Mask | bool) -> Array:
         return self._each(Batch.quantile, NumericLaw.quantile, tail, upper)
-
-    def ppf(self, p: Array) -> Array:
-        return self.quantile(p, False)
-
-    def isf(self, q: Array) -> Array:
-        return self.quantile(q, True)
-
-    def cdf(self, x: Array) -> Array:
-        return self._tail(x, False)
-
-    def sf(self, x: Array) -> Array:
-        return self._tail(x, True)
 
     def logpdf(self, x: Array) -> Array:
         member, points = (array.ravel() for array in np.broadcast_arrays(self._member, x))

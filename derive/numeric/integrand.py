@@ -8,10 +8,9 @@ import mpmath
 import numpy as np
 import sympy as sp
 
-from derive.arithmetic.functions import FUNCTIONS
 from derive.arithmetic.precise import MAX_BITS, context
 from derive.numeric.evaluator import ANCHOR_DIGITS, WIDE, Evaluator, Points, split
-from derive.numeric.walk import from_precise
+from derive.numeric.walk import from_precise, special_functions
 from samplers.arms import Arms
 from samplers.law import Array
 from samplers.scaled import UNKNOWN, ZERO, Scaled
@@ -48,10 +47,7 @@ class Integrand:
         self._stepped = kernel.has(sp.Piecewise, sp.floor, sp.ceiling)
         size = evaluator.structure.size(kernel)
         quick = _QUICK_WORK // min(max(size, 16), 10 * WIDE) + 1000 * len(self._arms)
-        special = [f for f in kernel.atoms(sp.Function) if evaluator.structure.varies(f)]
-        size += _SPECIAL_SIZE * sum(
-            type(f) in FUNCTIONS and FUNCTIONS[type(f)].ulps > 4 for f in special
-        )
+        size += _SPECIAL_SIZE * len(special_functions(kernel))
         self.limits = effort * quick, effort * _EXACT_WORK / max(size, 10)
 
     def __call__(self, arm: np.ndarray, depth: Array, further: Array, exact: bool) -> Scaled:
@@ -109,7 +105,8 @@ class Integrand:
                 return ZERO if abs(value) < _CANCELLED else UNKNOWN
         if value.imag or value < 0:
             raise Invalid(x, value)
-        return from_precise(value)
+        # A true pole shows in floats too; here it may be a divisor that cancelled entirely.
+        return UNKNOWN if mp.isinf(value) else from_precise(value)
 
 
 def as_mpf(number: Fraction) -> Any:

@@ -1,5 +1,6 @@
 """The law of a density at one set of values, from quadrature."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -12,8 +13,30 @@ from samplers.ripple import Rippled
 from samplers.tabulated import Tabulated
 
 
+class TwoTailed(ABC):
+    """Four methods of a `Law`, from two that serve either tail."""
+
+    @abstractmethod
+    def quantile(self, tail: Array, upper: Mask | bool) -> Array: ...
+
+    @abstractmethod
+    def _tail(self, x: Array, upper: bool) -> Array: ...
+
+    def ppf(self, p: Array) -> Array:
+        return self.quantile(p, False)
+
+    def isf(self, q: Array) -> Array:
+        return self.quantile(q, True)
+
+    def cdf(self, x: Array) -> Array:
+        return self._tail(x, False)
+
+    def sf(self, x: Array) -> Array:
+        return self._tail(x, True)
+
+
 @dataclass(frozen=True)
-class NumericLaw:
+class NumericLaw(TwoTailed):
     """A `Law`, with the formula's total mass and an account of how the table was made."""
 
     lower: Array
@@ -31,18 +54,6 @@ class NumericLaw:
     def quantile(self, tail: Array, upper: Mask | bool) -> Array:
         with np.errstate(all="ignore"):
             return np.clip(self.table.quantile(tail, upper), self.lower, self.upper)
-
-    def ppf(self, p: Array) -> Array:
-        return self.quantile(p, False)
-
-    def isf(self, q: Array) -> Array:
-        return self.quantile(q, True)
-
-    def cdf(self, x: Array) -> Array:
-        return self._tail(x, False)
-
-    def sf(self, x: Array) -> Array:
-        return self._tail(x, True)
 
     def logpdf(self, x: Array) -> Array:
         with np.errstate(all="ignore"):

@@ -1,5 +1,6 @@
 """One density at one set of values: its break points, its quadrature, its table and their check."""
 
+import time
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -8,22 +9,29 @@ import mpmath
 import numpy as np
 import sympy as sp
 
+from derive.deadline import TimeUp, deadline
 from derive.numeric.breaks import Crowded, break_points
 from derive.numeric.evaluator import Evaluator
 from derive.numeric.integrand import End
 from derive.numeric.law import NumericLaw
+from derive.numeric.walk import special_functions
 from derive.numeric.waves import Calmed, Wave, require_accurate, ripples
 from samplers.audit import audit
 from samplers.quadrature import survey
 from samplers.ripple import Ripple, Rippled
 from samplers.tabulated import Tabulated
 
+MAX_SECONDS = 30  # with special functions; all other work is bounded by counting
 _MAX_ANCHORS = 20_000
 _FINEST = 1e-13  # asking the quadrature for more would only chase rounding
 
 
 class NoMass(ArithmeticError):
     """The formula is zero all over the support."""
+
+
+class Overdue(ArithmeticError):
+    """A special function is too slow to evaluate."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +56,18 @@ class Problem:
 
     def law(self, tolerance: float, effort: float = 1) -> NumericLaw:
         """The checked law. What stands in its way is raised as an `ArithmeticError`."""
+        if not special_functions(self.kernel):
+            return self._law(tolerance, effort)
+        seconds, start = MAX_SECONDS * effort**0.5, time.monotonic()
+        try:
+            with deadline(seconds):
+                return self._law(tolerance, effort)
+        except TimeUp:
+            if time.monotonic() - start < seconds:  # the limit was the caller's
+                raise
+            raise Overdue from None
+
+    def _law(self, tolerance: float, effort: float) -> NumericLaw:
         waves = ripples(self.evaluator, self.kernel, self.lower, self.upper, tolerance)
         points = self._anchors(waves)
         if len(points) > effort * _MAX_ANCHORS:

@@ -19,7 +19,7 @@ from derive.numeric.breaks import Crowded
 from derive.numeric.evaluator import ANCHOR_DIGITS, Evaluator, Points, as_fraction
 from derive.numeric.integrand import End, Invalid, as_mpf
 from derive.numeric.law import NumericLaw
-from derive.numeric.problem import NoMass, Problem
+from derive.numeric.problem import MAX_SECONDS, NoMass, Overdue, Problem
 from samplers.quadrature import Diverges, Inaccurate
 
 _ROUNDED = Fraction(1, 2**50)  # how far an end may be from the number that it stands for
@@ -90,6 +90,12 @@ def solved(problem: Problem, tolerance: float) -> NumericLaw:
                 "complex", f"The formula has no value at {name} = {fault.at:.6g}{given}. {_CHECK}"
             ) from None
         raise Error("accuracy", _shortfall(fault, tolerance, f"{name}", given)) from None
+    except Overdue:
+        raise Error(
+            "limit",
+            f"The formula's special functions took over {MAX_SECONDS} seconds{given}. "
+            "Try a shorter support, or a larger tolerance.",
+        ) from None
     except Crowded as fault:
         raise Error(
             "limit",

@@ -1,6 +1,6 @@
 """Evaluation with an unlimited range and a running bound on the rounding error."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import lru_cache, reduce
 from typing import Any
 
@@ -10,7 +10,7 @@ import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
 
 from derive.arithmetic.floats import Bounded
-from derive.arithmetic.functions import Function
+from derive.arithmetic.functions import FUNCTIONS, Function
 from derive.arithmetic.precise import context, precise
 from derive.arithmetic.walk import Walk
 from samplers import scaled
@@ -28,6 +28,13 @@ _HOLDS = {
     ">=": (0, 1, 1),
     ">": (0, 0, 1),
 }
+_ELEMENTARY_ULPS = 4  # a function with a larger error is a special one
+_FROM_LOG_GAMMAS = (
+    sp.beta,
+    sp.binomial,
+    sp.RisingFactorial,
+    sp.hyper,
+)  # large arguments cost digits
 _ARGUMENT = sp.Dummy("y")
 _FLUSHED = 1e-290  # SciPy's special functions may give 0 well before floats underflow
 _CANCELLING = 64 * EPSILON  # an error at which another form of the part is worth a try
@@ -50,14 +57,21 @@ _EXPONENTIAL: dict[type, Callable[..., tuple[Any, Any]]] = {
 }
 
 
-# 1 + sign * f(y), in a form that does not cancel.
-_ONE_PLUS: dict[type, Callable[[sp.Expr, int], sp.Expr | None]] = {
-    sp.cos: lambda y, sign: 2 * (sp.cos if sign > 0 else sp.sin)(y / 2) ** 2,
-    sp.sin: lambda y, sign: 2 * sp.sin(y / 2 + sign * sp.pi / 4) ** 2,
-    sp.cosh: lambda y, sign: None if sign > 0 else -2 * sp.sinh(y / 2) ** 2,
-    sp.tanh: lambda y, sign: 2 / (1 + sp.exp(-2 * sign * y)),
-    sp.erf: lambda y, sign: sp.erfc(-sign * y, evaluate=False),
+# The levels that a function comes close to, and its excess over each, free of cancellation.
+_EXCESS: dict[type, Callable[[sp.Expr], dict[int, sp.Expr]]] = {
+    sp.cos: lambda y: {1: -2 * sp.sin(y / 2) ** 2, -1: 2 * sp.cos(y / 2) ** 2},
+    sp.sin: lambda y: _EXCESS[sp.cos](y - sp.pi / 2),
+    sp.cosh: lambda y: {1: 2 * sp.sinh(y / 2) ** 2},
+    sp.tanh: lambda y: {1: -2 / (1 + sp.exp(2 * y)), -1: 2 / (1 + sp.exp(-2 * y))},
+    sp.erf: lambda y: {1: -sp.erfc(y, evaluate=False), -1: sp.erfc(-y, evaluate=False)},
+    sp.erfc: lambda y: {2: -sp.erfc(-y, evaluate=False), 1: -sp.erf(y)},
 }
+
+
+def special_functions(formula: sp.Expr) -> list[sp.Expr]:
+    """The parts on which mpmath is slow, and at some arguments all but endless."""
+    slow = {kind for kind, function in FUNCTIONS.items() if function.ulps > _ELEMENTARY_ULPS}
+    return list(formula.atoms(sp.polylog, *slow))
 
 
 def from_precise(value: Any) -> Scaled:
@@ -118,26 +132,22 @@ class ScaledWalk(Walk):
         if len(terms) == 2 and (product := _times_conjugate(*node.args)) is not None:
             conjugate = scaled.power(scaled.add(terms[0], terms[1].negated()), -1.0, 0.0)
             total = _better(total, scaled.multiply(self(product), conjugate))
-        # a + b f cancels where f is near 1 or -1, but (a + b) + b (f - 1) may not.
+        # a + b f cancels where f is near a level c, but (a + b c) + b (f - c) may not.
         factors = ((term, part) for term in node.args for part in sp.Mul.make_args(term))
         for term, part in sorted(factors, key=lambda pair: pair[1].is_Pow):
-            if self.varies(part) and (part.is_Pow or type(part) in (sp.exp, *_ONE_PLUS)):
+            if self.varies(part) and (part.is_Pow or type(part) in (sp.exp, *_EXCESS)):
                 factor = sp.Mul(*(other for other in sp.Mul.make_args(term) if other is not part))
                 others = [other for other in node.args if other is not term]
-                for near, excess in self._beside_one(part):
+                for near, excess in self._excesses(part):
                     moved = scaled.multiply(self(factor), excess)
                     total = _better(total, scaled.add(self(sp.Add(*others, near * factor)), moved))
                 break
         return total
 
-    def _beside_one(self, node: sp.Expr) -> Iterator[tuple[int, Scaled]]:
-        """1 or -1, and how far the part lies above that."""
-        if type(node) not in _ONE_PLUS:
-            yield 1, applied(expm1, self._log(node))
-            return
-        for near in (1, -1):
-            if (form := _ONE_PLUS[type(node)](node.args[0], -near)) is not None:
-                yield near, self(-near * form)
+    def _excesses(self, node: sp.Expr) -> list[tuple[int, Scaled]]:
+        if type(node) not in _EXCESS:
+            return [(1, applied(expm1, self._log(node)))]
+        return [(level, self(form)) for level, form in _EXCESS[type(node)](node.args[0]).items()]
 
     def multiply(self, node: sp.Mul) -> Scaled:
         return scaled.multiply(*map(self, node.args))
@@ -178,10 +188,10 @@ class ScaledWalk(Walk):
     def _function(self, function: Function, node: Any) -> Scaled:
         """A function by its float form, carried on past the range of floats where we know how."""
         kind, last, floats = type(node), self(node.args[-1]), Bounded({})
-        for group in node.args:
-            for argument in group if isinstance(group, sp.Tuple) else [group]:
-                value, bound = self(argument).floats()
-                floats.known[argument] = value, np.where(np.isinf(value), 0.0, bound)[()]
+        arguments = [a for arg in node.args for a in (arg if isinstance(arg, sp.Tuple) else [arg])]
+        for argument in arguments:
+            value, bound = self(argument).floats()
+            floats.known[argument] = value, np.where(np.isinf(value), 0.0, bound)[()]
         pairs = list(map(floats, node.args))
         value, bound = floats.apply(function, node)
         if kind in (sp.sin, sp.cos):
@@ -195,7 +205,10 @@ class ScaledWalk(Walk):
                 bound = np.where(small, 0.0, bound)
         else:  # a large value with few digits may be next to a pole
             value = np.where((abs(value) > 10) & (bound > abs(value) / 4), np.nan, value)
-            bound = bound + _FLUSHED * (function.ulps > 4)
+            largest = reduce(np.maximum, (abs(floats(argument)[0]) for argument in arguments))
+            bound = bound + _FLUSHED * ((function.ulps > _ELEMENTARY_ULPS) | np.isinf(largest))
+            if kind in _FROM_LOG_GAMMAS:
+                bound = bound + 16 * EPSILON * largest * abs(value)
         result = Scaled.of(np.where(np.isinf(value), np.nan, value), bound)
         if kind in _EXPONENTIAL and np.any(out := ~((abs(value) > 1e-270) & (bound < 1e270))):
             factor, exponent = _EXPONENTIAL[kind](*(value for value, _ in pairs))

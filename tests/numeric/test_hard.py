@@ -102,6 +102,11 @@ CASES = {
     ),
     "third-order cancellation": ("x-sin(x)", (0, 0.5), lambda x: x * x / 2 + cos(x)),
     "cancelling tails": ("1-tanh(x)^2", LINE, tanh),
+    "power of a normal CDF": (
+        "(1-erfc(x/sqrt(2))/2)^(-0.7)*exp(-x^2/2)",
+        LINE,
+        lambda x: normal(x) ** mpf(".3"),
+    ),
     "conjugate": ("(sqrt(x^2+1)-x)^2/sqrt(x^2+1)", HALF, lambda x: -((sqrt(x * x + 1) + x) ** -2)),
     "Bessel overflow": ("besseli(1,x)", (0, 5000), lambda x: mpmath.besseli(0, x)),
     "same exponential twice": (
