@@ -138,8 +138,8 @@ class _Floats(Floats):
 
     def _limit(self, body: sp.Expr, variable: sp.Symbol, target: sp.Expr) -> Any:
         end, value = self(target), np.array(np.nan)
-        for far in (np.inf, 1e30, 300.0, 30.0):
-            near = np.where(np.isinf(end), np.sign(end) * far, end + 1 / far)
+        for far, step in ((np.inf, 0), (1e30, 1e-30), (300, 1e-15), (30, -1e-15)):
+            near = np.where(np.isinf(end), np.sign(end) * far, end + step)
             found = _Floats({**self._symbols(), variable: near})(body)
             value = np.where(np.isnan(value), found, value)
         return value

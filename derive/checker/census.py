@@ -69,8 +69,15 @@ def _never_defined(
             if has_range and (lower < 0 or upper > 1) and stem(name) in _RANGED_STEMS:  # type: ignore[operator]
                 side = replace(equation.sides[0], value=sp.Function("U")(lower, upper))
                 declare(scope, name, replace(side, relation="sim"))
-            elif (lower, upper) == (0, 1) or (stem(name) in _UNIFORM_STEMS and name not in bounds):
-                scope.likely |= {name} - ({symbol("r"), symbol("R")} if has_pair else set())
+            elif (lower, upper) == (0, 1) or (_is_likely(name, has_pair) and name not in bounds):
+                scope.likely.add(name)
+
+
+def _is_likely(name: sp.Symbol, has_pair: bool) -> bool:
+    """Beside a joint density, r is a radius, and x_1 and x_2 may be the uniforms."""
+    if has_pair and stem(name) in ("r", "x"):
+        return name.name[-1] in "12"
+    return stem(name) in _UNIFORM_STEMS
 
 
 def _law_name(written: Any) -> str:

@@ -179,6 +179,11 @@ class Joint:
                         at, 1 / area if area else np.inf, true, "the density of the points, 1/|J|,"
                     )
                     return "The Jacobian of the map does not give the stated density.", found
+            turns = float(np.median(product))
+            if np.ptp(product) < 1e-4 * turns and abs(turns - round(turns)) > 0.1:
+                what = "the number of times that the map covers the region"
+                found = Counterexample.of(self.at, round(turns, 3), "a whole number", what)
+                return "The map covers a part of the region once more than the rest.", found
         return None
 
     def _coverage(self, pair: Sequence[sp.Expr]) -> Fault | None:

@@ -15,7 +15,6 @@ from derive.checker.scope import SIGN
 from derive.checker.slips import OTHER_ROOT, Repair, repair
 from derive.checker.trial import Trial
 from derive.continuous import from_pdf
-from derive.deadline import TimeUp, deadline
 from derive.errors import Error
 from derive.notation import Bracket
 
@@ -37,6 +36,24 @@ def explain(link: Link, proof: Counterexample, trial: Trial, is_root: bool) -> F
     mended = replace(mended, slip=OTHER_ROOT) if is_root else mended
     proof = Counterexample.of(at, proof.found, proof.expected, what)
     return link.side.error(_message(link, is_root), proof, left, mended, branch)
+
+
+def outside_support(link: Link) -> Iterator[Finding]:
+    """Where a CDF in cases is constant, it must be 0 below the support and 1 above it."""
+    cases, law = link.side.value, link.topic.law
+    at = {name: law.trial(name)[0, 0] for name in law.parameters}
+    for true, end in enumerate(law.support if link.left == LEVEL and cases.is_Piecewise else ()):
+        place = {**at, law.variable: floats(end, at) + (true - 0.5) / 2}
+        branch = _branch(cases, {name.name: value for name, value in place.items()})
+        found = sp.S(true) if branch is None or end.is_infinite else cases.args[branch][0]
+        if found.is_number and found != true:
+            pieces = ((true if i == branch else v, c) for i, (v, c) in enumerate(cases.args))
+            proof, mended = (
+                Counterexample.of(place, float(found), true),
+                Repair(sp.Piecewise(*pieces)),
+            )
+            message = "This is wrong outside the support."
+            yield link.side.error(message, proof, link.anchor.value, mended, branch)
 
 
 def _message(link: Link, is_root: bool) -> str:
@@ -86,12 +103,11 @@ def _worked_out(link: Link) -> Iterator[tuple[sp.Expr, str]]:
     if not is_integral or link.right.has(LEVEL, sp.Integral) or not link.right.has(law.variable):
         return
     positive = {name: sp.Dummy(positive=True) for name in law.parameters}
-    start = sp.nan
-    with suppress(TimeUp, NotImplementedError, ValueError, sp.PoleError), deadline(1):
-        start = sp.limit(
-            link.right.xreplace(positive), law.variable, law.support[0].xreplace(positive)
-        )
+    lower = law.support[0]
+    start = link.right.xreplace(positive).subs(law.variable, lower.xreplace(positive))
     start = start.xreplace({dummy: name for name, dummy in positive.items()})
+    if start.has(sp.nan, sp.AccumBounds):
+        start = recognised(sp.Float(law.trial(sp.Limit(link.right, law.variable, lower))[0, 0]))
     yield link.side.value - start, "the lower limit of the integral was dropped"
 
 

@@ -26,6 +26,7 @@ Settings = dict[sp.Symbol, Array]  # a column of values for each parameter
 _LEVELS = (np.arange(24) + 0.43) / 24
 _GRID = fractions(3001, 30.0)
 _SETTINGS = 3
+_MASS_GAP = 1e-4  # what quadrature in floats may lose at a pole
 _FAMILIES = {
     "normal": ndtri,
     "logistic": logit,
@@ -44,6 +45,7 @@ class Survey:
     grid: Array
     running: Array  # the mass up to each point of the grid
     valid: Mask  # real, never negative, and of finite mass
+    is_tame: Mask  # no pole or tail holds mass that float64 cannot resolve
 
     @classmethod
     def of(cls, formula: sp.Expr, x: sp.Symbol, support: Support, settings: Settings) -> "Survey":
@@ -59,10 +61,11 @@ class Survey:
             # Overflow spoils the far tails, so the mass must have died away before it does.
             edge = np.isfinite(height[:, 1:]) != np.isfinite(height[:, :-1])
             edge[:, [0, -1]] = True
-            valid = (np.where(edge, abs(cells), 0).max(axis=1) < 2e-5 * mass) & np.isfinite(mass)
+            fringe = np.where(edge, abs(cells), 0).max(axis=1) / mass
+            valid = (fringe < 5e-5) & (mass > 0) & np.isfinite(mass)
             valid &= (cells.min(axis=1) > -1e-9 * mass) & (lower < upper)[:, 0]
         valid &= ~np.isnan(height[:, abs(_GRID - 0.5) < 0.35]).any(axis=1)
-        return cls(settings, grid[:, 1:], running, valid)
+        return cls(settings, grid[:, 1:], running, valid, fringe < 1e-9)
 
     @property
     def is_one(self) -> Mask:
@@ -136,7 +139,7 @@ class Law:
     @cached_property
     def mass(self) -> sp.Expr:
         total = self.integral(self.formula, *self.support)
-        return sp.S.One if self._points.agrees(sp.S.One, total) else total
+        return sp.S.One if self._points.loosened(_MASS_GAP).agrees(sp.S.One, total) else total
 
     @property
     def pdf(self) -> sp.Expr:
@@ -196,6 +199,7 @@ class Law:
     def _points(self) -> Trial:
         survey = self.survey
         good = next((m for m in (survey.is_one, survey.valid) if m.any()), ~survey.valid)
+        good = good & survey.is_tame if (good & survey.is_tame).any() else good
         rows = np.flatnonzero(good)[:_SETTINGS]
         settings = {name: column[rows] for name, column in survey.settings.items()}
         places = [survey.places(row) for row in rows]

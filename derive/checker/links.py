@@ -10,7 +10,7 @@ from sympy.core.function import AppliedUndef
 from derive.checker.calculus import CENTRE, floats
 from derive.checker.claims import Equation, Side
 from derive.checker.draws import Single
-from derive.checker.explain import explain
+from derive.checker.explain import explain, outside_support
 from derive.checker.findings import EQUAL, IN_LAW, Counterexample, Finding, inheriting
 from derive.checker.heritage import Heritage, solves
 from derive.checker.laws import LEVEL, Law
@@ -118,6 +118,7 @@ class Links:
         link = replace(link, flipped=False) if is_strict else link
         may_flip = level is not None and not is_strict and link.may_flip_after(self.last)
         if self._accept(link, trial, may_flip):
+            self.findings += outside_support(link)
             return "right"
         if link.is_mention:
             return self._particular(link)

@@ -15,14 +15,13 @@ from derive.checker.names import Name, Role
 from derive.checker.outlook import Outlook
 from derive.checker.scope import Topic
 from derive.checker.slips import Repair, repair, scaled
-from derive.checker.support import Ends, likely_supports, without_zero_pieces
+from derive.checker.support import CONFIRMED, Ends, likely_supports, without_zero_pieces
 from derive.checker.trial import Trial
 from derive.deadline import TimeUp, deadline
 from derive.errors import Error
 from derive.render import plain
 
 _STEP = 1e-6
-_BOTH_ENDS, _ONE_END = 4, 2  # the score of a support whose ends the CDF or the quantile confirms
 
 
 @dataclass
@@ -118,15 +117,14 @@ class Opening:
         best = max(ranked.values(), default=0)
         few = {name: column[::3] for name, column in settings.items()}
         for support, score in ranked.items():
-            is_likely = (score or best < _BOTH_ENDS) and Survey.of(
+            is_likely = (score or best < CONFIRMED) and Survey.of(
                 formula, x, support, few
             ).is_one.any()
             if is_likely and (law := replace(as_stated, support=support)).is_one:
                 return law, True
         if is_firm or not ranked or (stated != [None, None] and as_stated.is_valid):
             return as_stated, is_firm or ranked.get(as_stated.support, -1) >= best
-        needed = _BOTH_ENDS if stated == [None, None] else _ONE_END
-        return replace(as_stated, support=next(iter(ranked))), best >= needed
+        return replace(as_stated, support=next(iter(ranked))), best >= CONFIRMED
 
     def _mend(self, law: Law) -> Repair | None:
         """The small edit after which it has mass 1, and if possible agrees with a later line."""

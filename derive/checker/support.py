@@ -19,9 +19,11 @@ _USUAL_ENDS = (
     sp.pi,
     sp.pi / 2,
     -sp.pi / 2,
+    -sp.pi,
     2 * sp.pi,
 )
 _MOST_TRIED = 40
+CONFIRMED = 100  # is added to the score of a support if the page bears out both its ends
 
 Ends = tuple[sp.Expr | None, sp.Expr | None]
 
@@ -93,6 +95,10 @@ def likely_supports(
     bases = [power.base for power in formula.atoms(sp.Pow) if power.base.has(x)]
     natural = [root for part in (*bases, *_factors(formula, x)) for root in solutions(part, x)]
     reached = [q.subs(LEVEL, end) for q in hints.quantiles for end in (0, 1)]
+    polynomials = [cdf for cdf in hints.cdfs if cdf.is_polynomial(x) and cdf.free_symbols == {x}]
+    reached += [
+        r for cdf in polynomials for end in (0, 1) for r in sp.Poly(cdf - end, x).ground_roots()
+    ]
     plain = [end for end in reached if end.is_rational_function() and not end.atoms(sp.Function)]
     plain = [end for end in plain if all(power.exp.is_Integer for power in end.atoms(sp.Pow))]
     named = [sign * name for name in sorted(parameters, key=str) for sign in (1, -1)]
@@ -106,7 +112,11 @@ def likely_supports(
     pairs = [
         (a, b) for a, b in product(*scores) if np.any(floats(a, settings) < floats(b, settings))
     ]
-    ranked = [((a, b), scores[0][a] + scores[1][b]) for a, b in pairs]
+    ranked = []
+    for ends in pairs:
+        own = [scores[index][end] for index, end in enumerate(ends)]
+        is_confirmed = all(n > 1 or end is not None for n, end in zip(own, stated, strict=True))
+        ranked.append((ends, sum(own) + CONFIRMED * is_confirmed))
     return dict(sorted(ranked, key=lambda entry: -entry[1])[:_MOST_TRIED])
 
 
@@ -118,5 +128,6 @@ def _score(end: sp.Expr, index: int, x: sp.Symbol, hints: Hints, at: dict) -> in
     score = 3 * (end in (hints.lowers, hints.uppers)[index]) + (end in hints.values)
     score += 2 * any(abs(floats(sp.Limit(cdf, x, end), at) - index) < 1e-7 for cdf in hints.cdfs)
     value = floats(end, at)
-    ends = (floats(sp.Limit(q, LEVEL, level), at) for q in hints.quantiles for level in (0, 1))
+    reach = ([floats(sp.Limit(q, LEVEL, level), at) for level in (0, 1)] for q in hints.quantiles)
+    ends = ((np.nanmin, np.nanmax)[index](pair) for pair in reach if not np.isnan(pair).all())
     return score + 2 * any(np.isclose(np.arctan(e), np.arctan(value), atol=1e-7) for e in ends)
