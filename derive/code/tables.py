@@ -65,8 +65,8 @@ def polynomials(
 def too_large(size: str) -> Error:
     return Error(
         "limit",
-        f"As code, this distribution would need a table of more than {size}. Try a larger "
-        "tolerance, such as 1e-6, or draw from it with sampler().",
+        f"As code, this distribution would need a table of more than {size}. Draw from it with "
+        "sampler(), or narrow its support.",
     )
 
 
