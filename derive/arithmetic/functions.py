@@ -19,7 +19,7 @@ _STEP = 2.0**-20
 
 @dataclass(frozen=True)
 class Function:
-    """One function. `slope(value, *arguments)` is its derivative in its last argument, up to sign.
+    """One function. `slope(value, *arguments)` is its derivative in argument `main`, up to sign.
 
     The other derivatives, and all where `slope` is None, are taken by differences. `exact` is the
     name of an mpmath function, or takes the mpmath context and then the arguments. `ulps` bounds
@@ -30,9 +30,10 @@ class Function:
     exact: str | Callable[..., Any]
     slope: Callable[..., Any] | None = None
     ulps: float = 1
+    main: int = -1
 
     def sensitivity(self, index: int, value: Any, arguments: list[Any]) -> Any:
-        if self.slope is not None and index == len(arguments) - 1:
+        if self.slope is not None and index == self.main % len(arguments):
             return np.abs(self.slope(value, *arguments))
         step = _STEP * np.abs(arguments[index]) + 1e-300
         moved = [*arguments[:index], arguments[index] + step, *arguments[index + 1 :]]
@@ -224,7 +225,13 @@ FUNCTIONS: dict[type, Function] = {
         lambda x, a, b, q: 1 / _beta_pdf(a, b, x),
         8,
     ),
-    sp.LambertW: F(_lambert, lambda mp, x, branch=0: mp.lambertw(x, int(branch)), ulps=4),
+    sp.LambertW: F(
+        _lambert,
+        lambda mp, x, branch=0: mp.lambertw(x, int(branch)),
+        lambda w, x, *_: np.exp(-w) / (1 + w),
+        4,
+        main=0,
+    ),
     special.wrightomega: F(
         _special("wrightomega"), lambda mp, z: mp.lambertw(mp.exp(z)), lambda y, z: y / (1 + y), 4
     ),

@@ -12,6 +12,7 @@ from derive.arithmetic.walk import Computable, Walk
 
 MAX_BITS = 2400  # enough to cancel across the whole range of float64
 _GUARD_BITS = 40
+_FLOAT_BITS = 53
 _MAX_ARGUMENT_BITS = 4000  # of an exponent or an angle; mpmath needs this many bits of a constant
 
 _CONSTANTS = {
@@ -93,9 +94,12 @@ class Precise(Walk):
             if isinstance(value, sp.Basic):
                 self.lines[name] = value
             else:
-                self.known[name] = self.mp.convert(
-                    value.item() if hasattr(value, "item") else value
-                )
+                number = self.mp.convert(value.item() if hasattr(value, "item") else value)
+                self.known[name] = number
+                if number.real.bc > _FLOAT_BITS:  # such as 1 - 1e-100, which must not round to 1
+                    self.absorbed = max(
+                        self.absorbed, min(number.real.bc - _FLOAT_BITS, MAX_BITS - 1)
+                    )
 
     def comparable(self, node: sp.Expr) -> Any:
         value = self(node)
@@ -112,7 +116,7 @@ class Precise(Walk):
         terms = list(map(self, node.args))
         total = self.mp.fsum(terms)
         sizes = [self.mp.mag(term) for term in terms if term and self.mp.isfinite(term)]
-        if sizes and not total and not all(term.is_Atom for term in node.args):
+        if sizes and not total and not all(map(self._is_exact, node.args)):
             self.absorbed = MAX_BITS
         elif sizes and (span := max(sizes) - min(sizes)) < MAX_BITS:
             self.absorbed = max(self.absorbed, span)
@@ -135,7 +139,7 @@ class Precise(Walk):
         arguments = list(map(self, node.args))
         if isinstance(node, sp.exp):
             return self._exp(*arguments)
-        if isinstance(node, sp.log) and arguments[0] == 1 and not node.args[0].is_Atom:
+        if isinstance(node, sp.log) and arguments[0] == 1 and not self._is_exact(node.args[0]):
             self.absorbed = MAX_BITS
         if self._too_large(arguments[-1]) and not isinstance(node, sp.log | sp.Abs):
             arguments[-1] *= self.mp.inf
@@ -148,6 +152,10 @@ class Precise(Walk):
 
     def choose(self, node: sp.Piecewise) -> Any:
         return next((self(value) for value, holds in node.args if self(holds)), self.mp.nan)
+
+    def _is_exact(self, node: sp.Expr) -> bool:
+        """Whether it is an input or a number. A program's line is a name too, yet is computed."""
+        return self._is_exact(self.lines[node]) if node in self.lines else bool(node.is_Atom)
 
     def _too_large(self, value: Any) -> bool:
         return bool(self.mp.mag(value) > _MAX_ARGUMENT_BITS)

@@ -191,11 +191,7 @@ def _of_logarithm(x: sp.Expr, s: Stabilise) -> Forms:
         base = call(sp.Abs, x.base) if x.exp.is_even else x.base
         yield s(x.exp) * s(call(sp.log, base))
     elif x.is_Mul:
-        for magnitude in (
-            lambda f: f,
-            lambda f: call(sp.Abs, f) if not isinstance(f, sp.exp | sp.Pow) else f,
-        ):
-            yield sp.Add(*(s(call(sp.log, magnitude(f))) for f in x.args if f != -1))
+        yield sp.Add(*(s(call(sp.log, factor)) for factor in x.args))
     near_one = call(log1p, s(x - 1))
     yield near_one
     yield Either(call(sp.log, s(x)), below(s(x), _HALF), near_one)

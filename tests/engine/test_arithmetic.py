@@ -2,6 +2,7 @@
 
 import math
 
+import mpmath
 import numpy as np
 import pytest
 import scipy.special
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 from derive.arithmetic import special
 from derive.arithmetic.floats import bounded
 from derive.arithmetic.precise import precise
+from derive.arithmetic.program import Program
 from derive.equality import compare, trial_points
 from derive.notation import symbol
 from derive.region import Region
@@ -64,6 +66,12 @@ def test_inverse_special_functions_evaluate_as_scipy_does(name, p):
     shapes = (2.5, 0.75)[: 1 + name.startswith("beta")]
     found = getattr(special, name)(*map(sp.Rational, (*shapes, p))).evalf(30)
     assert float(found) == pytest.approx(getattr(scipy.special, name)(*shapes, p), rel=1e-12)
+
+
+def test_precise_sees_cancellation_between_the_lines_of_a_program():
+    t, near_one = symbol("t"), mpmath.fsub(1, 1e-100, exact=True)
+    assert float(precise(Program(((t, sp.exp(x)),), t - 1), {x: 1e-100})) == 1e-100
+    assert float(precise(Program(((t, 2 * x),), sp.log(t / 2)), {x: near_one})) == -1e-100
 
 
 def test_region_finds_a_narrow_distant_range():
