@@ -122,7 +122,9 @@ def _shifted(structure: Structure, node: Any, knot: sp.Expr) -> Any:
         return node.func(_shifted(structure, structure.difference(*node.args), knot), 0)
     if isinstance(node, sp.Expr) and (line := structure.line(node)):
         return line[0] * _DISTANCE + sp.cancel(line[0] * knot + line[1])
-    return node.func(*(_shifted(structure, part, knot) for part in node.args))
+    moved = node.func(*(_shifted(structure, part, knot) for part in node.args))
+    polynomial = node.is_Add and moved.is_polynomial(_DISTANCE)
+    return moved.expand() if polynomial and moved.subs(_DISTANCE, 0) == 0 else moved
 
 
 def _peaked_exponents(structure: Structure, kernel: sp.Expr | None) -> set[sp.Expr]:

@@ -267,11 +267,10 @@ def _modified_bessel(function: Function, node: sp.Expr, order: Scaled, argument:
     (n, doubt), y = order.floats(), argument.floats()[0]
     grows, size = isinstance(node, sp.besseli), abs(y)
     factor = (scipy.special.ive if grows else scipy.special.kve)(n, y)
-    # SciPy gives up at large arguments, where two terms of the expansion are enough.
-    far = (1 + (-1) ** grows * (4 * n * n - 1) / (8 * y)) * np.sqrt(
-        np.pi ** (-1) ** grows / (2 * y)
-    )
-    factor = np.where(y > 1e8 * (1 + n * n), far, factor)
+    if np.any(far := y > 1e8 + 1e5 * n * n):  # SciPy gives up; three terms of DLMF 10.40 will do
+        step = (-1) ** grows / (8 * y)
+        series = 1 + (4 * n * n - 1) * step * (1 + (4 * n * n - 9) * step / 2)
+        factor = np.where(far, series * np.sqrt(np.pi ** (-1) ** grows / (2 * y)), factor)
     drift = (argument.error + EPSILON) * (1 + size + abs(n)) + 2 * EPSILON * function.ulps
     drift = drift + np.where(doubt > 0, doubt * np.log(2 + 2 * abs(n) / size), 0.0)
     known = np.isfinite(factor) & np.isfinite(y) & ((size > 1e-300) | (n == 0))
