@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from samplers.cells import LazyCells
 from samplers.law import Array, Law, Mask, quantile
 from samplers.table import Table, build_table
-from samplers.uniform import BLOCK, COMPILED_FROM, SMALLEST, Blocks, blocks, stream, uniforms
+from samplers.uniform import BLOCK, SMALLEST, Blocks, blocks, stream, uniforms
+from samplers.warmup import is_worth_compiling
 
 TABLE_FROM = 2**12
 LAW_BLOCK = 2**16  # bounds the memory that a law's own work takes
@@ -49,7 +50,9 @@ class Inversion:
             return self.direct(u, from_above)
         flat = u.ravel()
         source = ((block, flat[block]) for block in blocks(u.size))
-        return self._tabulated(source, u.size, from_above).reshape(u.shape)
+        return self._tabulated(source, u.size, is_worth_compiling(u.size), from_above).reshape(
+            u.shape
+        )
 
     def direct(self, u: Array, from_above: bool) -> Array:
         """Ask the law, for the nearer tail. Gives the ends at 0 and 1, and NaN outside them."""
@@ -68,9 +71,9 @@ class Inversion:
         """Draws. `finish` turns them into outcomes, a block at a time while they are at hand."""
         count = math.prod(shape)
         if count >= TABLE_FROM and not self.law.shape:
-            return self._tabulated(stream(rng, count), count, False, SMALLEST, finish).reshape(
-                shape
-            )
+            compiled = is_worth_compiling(count)
+            source = stream(rng, count, compiled)
+            return self._tabulated(source, count, compiled, False, SMALLEST, finish).reshape(shape)
         if self.law.shape:
             x = self._draw_for_each(rng, shape)
         elif shape:
@@ -95,6 +98,7 @@ class Inversion:
         self,
         source: Blocks,
         count: int,
+        compiled: bool,
         from_above: bool,
         zero: float = 0,
         finish: Finish | None = None,
@@ -107,7 +111,7 @@ class Inversion:
         backlog = 0
         for block, u in source:
             out = scratch[: u.size] if finish else x[block]
-            missed = self._look_up(u, from_above, out, count >= COMPILED_FROM)
+            missed = self._look_up(u, from_above, out, compiled)
             if missed.size:
                 places.append(missed + block.start)
                 waiting.append(u[missed])

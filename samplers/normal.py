@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from samplers.law import Array
 from samplers.uniform import SMALLEST, stream
+from samplers.warmup import is_worth_compiling
 
 
 def box_muller(u1: ArrayLike, u2: ArrayLike) -> tuple[Array, Array]:
@@ -19,7 +20,7 @@ def box_muller(u1: ArrayLike, u2: ArrayLike) -> tuple[Array, Array]:
 def normals(rng: np.random.Generator, count: int) -> Array:
     """Standard normal draws. Each pair comes from two successive uniforms."""
     z = np.empty(count + count % 2)
-    for block, u in stream(rng, z.size):
+    for block, u in stream(rng, z.size, is_worth_compiling(count)):
         z[block][::2], z[block][1::2] = _pair(np.maximum(u[::2], SMALLEST), u[1::2])
     return z[:count]
 

@@ -8,7 +8,6 @@ import numpy as np
 from samplers.law import Array
 
 BLOCK = 2**14
-COMPILED_FROM = 2**21  # smaller calls do not wait for Numba
 SMALLEST = 2.0**-54  # stands for a draw of 0: the middle of the step that 0 represents
 
 Blocks = Iterator[tuple[slice, Array]]  # where each block belongs, and its probabilities
@@ -24,11 +23,11 @@ def uniforms(rng: np.random.Generator, shape: int | tuple[int, ...]) -> Array:
     return np.maximum(u, SMALLEST, out=u)
 
 
-def stream(rng: np.random.Generator, count: int) -> Blocks:
+def stream(rng: np.random.Generator, count: int, compiled: bool) -> Blocks:
     """The draws of `rng.random(count)`, which may be 0. Each block overwrites the one before."""
     buffer = np.empty(min(count, BLOCK))
     lanes: Any = None
-    if count >= COMPILED_FROM and type(rng.bit_generator) is np.random.PCG64:
+    if compiled and type(rng.bit_generator) is np.random.PCG64:
         from samplers.pcg import Lanes
 
         lanes = Lanes(rng.bit_generator, count)

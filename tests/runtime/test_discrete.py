@@ -11,7 +11,7 @@ from references import cases
 from scipy import special, stats
 
 import derive
-from samplers.uniform import COMPILED_FROM
+from samplers.warmup import COMPILED_FROM
 
 CASES = cases("discrete")
 P = np.array([1e-15, 1e-7, 0.013, 0.31, 0.47])

@@ -14,7 +14,7 @@ from scipy import stats
 import derive
 import samplers
 from derive import Sampler
-from samplers.uniform import COMPILED_FROM
+from samplers.warmup import COMPILED_FROM
 
 
 def sampler(law, **options):

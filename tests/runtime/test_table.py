@@ -5,7 +5,7 @@ from laws import Gamma, Normal, Pareto, Polyline
 from samplers import compiled
 from samplers.inversion import Inversion
 from samplers.table import build_table
-from samplers.uniform import COMPILED_FROM, stream
+from samplers.uniform import stream
 
 GAP = Polyline([0, 1, 2, 2, 5], [0, 0.3, 0.3, 0.45, 1])
 LAWS = [Gamma(2.5), Gamma(0.02), Normal(), Normal(1e9), Pareto(0.5), Pareto(0.01), GAP]
@@ -78,9 +78,9 @@ def test_quantiles_do_not_decrease():
 @pytest.mark.parametrize("kind", ["PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64"])
 def test_a_stream_is_numpys_own_and_leaves_the_generator_where_numpy_would(kind):
     ours, theirs = (np.random.Generator(getattr(np.random, kind)(5)) for _ in range(2))
-    count = COMPILED_FROM + 77
+    count = 2**16 + 77
     assert ours.random(dtype=np.float32) == theirs.random(dtype=np.float32)  # keeps a spare half
     assert np.array_equal(
-        np.concatenate([u.copy() for _, u in stream(ours, count)]), theirs.random(count)
+        np.concatenate([u.copy() for _, u in stream(ours, count, True)]), theirs.random(count)
     )
     assert np.array_equal(ours.random(3, np.float32), theirs.random(3, np.float32))
