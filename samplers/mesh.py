@@ -309,7 +309,8 @@ def choose_panels(
         faulty = faults.mean(axis=1) > 1 / _PILOTS
         faulty &= [panel.start < _DEEPEST - 100 or panel.stop < np.inf for panel in panels]
         if not faulty.any() or len(panels) + faulty.sum() > most:
-            return panels, float(np.mean((~faults & (noise <= room + usual)).all(axis=0)))
+            served = ~faults & (noise <= room + usual) & np.isfinite(room)
+            return panels, float(served.all(axis=0).mean())
         parts = (p.halves() if bad else [p] for p, bad in zip(panels, faulty, strict=True))
         panels = sorted((panel for part in parts for panel in part), key=layout.order)
 

@@ -230,7 +230,7 @@ class _Surveyor:
         wide = (p.width > p.start) & (p.start > 0)
         # Where rounding explains the misfit, more precision helps and halving does not.
         doubt = np.maximum(p.noise, np.minimum(p.coarsest, 1e-6))
-        rounding = np.where(noisy, p.misfit < 1e3 * doubt, p.misfit < 2 * p.noise)
+        rounding = np.where(noisy, p.misfit < 1e3 * doubt, p.misfit < p.noise / 2)
         rounding &= noisy | p.logarithmic | (self.tails > self.mass)  # else halves fare better
         redo = faulty & ~wide & ~p.exact & (self.blind | (rounding & p.complete))
         # What not even high precision can see ends its arm, after the part before it is saved.
