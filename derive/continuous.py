@@ -137,6 +137,9 @@ def _numeric(density: Density, options: Options, fixed: Reference | None, why: s
         numeric.numeric_sampler(law, point, False, names),
     ]
     defaults = _cancelled(density, density.formula.as_independent(x, as_Add=False)[1], point)
+    never = len(defaults) == len(density.parameters) or density.lower == density.upper
+    if never and reference.refusal and reference.is_no_density:  # whatever the values
+        raise reference.refusal
     recipe = DensityRecipe(
         density, options.tolerance, defaults=defaults, fixed=law if fixed else None
     )

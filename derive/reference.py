@@ -35,12 +35,15 @@ class Reference:
 
     @classmethod
     def anywhere(cls, density: Density, tolerance: float) -> "Reference":
-        """At the first of a few ordinary points that gives a law."""
+        """At the first of a few ordinary points that gives a law, or else at the last."""
         region = Region.of(density.parameters, density.assumed)
         likely = plausible_points(density, region)
         points = (likely if likely.size else region).points(_TRIAL_POINTS, share=0.3)
-        tried = (cls.at(density, point, tolerance) for point in points)
-        return next((one for one in tried if one.law), cls(points[0] if points else {}))
+        last = cls({})
+        for point in points:
+            if (last := cls.at(density, point, tolerance)).law:
+                break
+        return last
 
     @property
     def is_no_density(self) -> bool:

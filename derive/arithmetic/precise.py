@@ -6,6 +6,7 @@ from typing import Any
 
 import mpmath
 import sympy as sp
+from sympy.codegen.cfunctions import Cbrt, hypot, log1p
 
 from derive.arithmetic.functions import Function
 from derive.arithmetic.walk import Computable, Walk
@@ -14,6 +15,9 @@ MAX_BITS = 2400  # enough to cancel across the whole range of float64
 _GUARD_BITS = 40
 _FLOAT_BITS = 53
 _MAX_ARGUMENT_BITS = 4000  # of an exponent or an angle; mpmath needs this many bits of a constant
+
+# These cost no more for a huge argument. The others take it as infinite.
+_AT_EASE = (sp.log, log1p, sp.Abs, Cbrt, hypot, sp.asinh, sp.acosh, sp.LambertW, sp.Min, sp.Max)
 
 _CONSTANTS = {
     sp.pi: "pi",
@@ -141,7 +145,7 @@ class Precise(Walk):
             return self._exp(*arguments)
         if isinstance(node, sp.log) and arguments[0] == 1 and not self._is_exact(node.args[0]):
             self.absorbed = MAX_BITS
-        if self._too_large(arguments[-1]) and not isinstance(node, sp.log | sp.Abs):
+        if self._too_large(arguments[-1]) and not isinstance(node, _AT_EASE):
             arguments[-1] *= self.mp.inf
         try:
             if isinstance(function.exact, str):

@@ -21,7 +21,7 @@ from derive.symbolic.tidy import size, tidy
 
 LEVEL = sp.Dummy("level", real=True)
 _NEAT_ENOUGH = 13
-_PATIENCE = 8  # substitutions tried, after one has worked, for a neater result; fewer if it is long
+_PATIENCE = 8  # substitutions tried, after one has worked, in search of a neater result
 _SPECIAL_INK = {betaincinv: 25, gammaincinv: 12, sp.LambertW: 5, sp.erfinv: 3}
 
 
@@ -148,7 +148,8 @@ def _piece(formula: sp.Expr, span: Span) -> Piece | None:
             with suppress(*DEAD_ENDS):
                 found.append(_integrated(formula, span, candidate))
         neatest = min((piece.ink for piece in found), default=math.inf)
-        patience -= max((1 + size(piece.cdf) // 25 for piece in found), default=0)
+        effort = max((1 + size(piece.cdf) // 25 for piece in found), default=0)
+        patience -= 1 if neatest < math.inf else effort
         if neatest <= _NEAT_ENOUGH or patience <= 0:
             break
     return min(found, key=lambda piece: (piece.ink, size(piece.cdf)), default=None)

@@ -197,3 +197,8 @@ def test_further_kinds(pdf, support, cdf):
 def test_quantiles_beyond_float64_round_without_an_error():
     s = derive.from_pdf("(-log(x))^(b-1)*exp(-(-log(x))^b)/x", (0, 1)).sampler(b=0.01)
     assert s.ppf([1e-9, 0.1, 0.9]).tolist() == [0, 0, 1]
+
+
+def test_tail_is_right_where_its_parts_overflow():
+    s = derive.from_pdf("sinh(x)/cosh(x)^(p+1)", (0, "oo")).sampler(p=0.01)
+    assert math.log(s.sf(6908)) == pytest.approx(-0.01 * (6908 - math.log(2)), rel=1e-13)

@@ -128,3 +128,17 @@ def test_deadline_stops_work_in_a_thread_and_leaves_nothing_behind():
 
     with ThreadPoolExecutor(1) as pool:
         assert "derive deadline" not in pool.submit(spin).result()
+
+
+@pytest.mark.parametrize(
+    ("pdf", "support", "cause"),
+    [
+        ("a*exp(x)", (0, "oo"), "diverges"),
+        ("x", ("a", "a"), "empty-support"),
+        ("c*sin(x)", (0, 6), "negative"),
+    ],
+)
+def test_what_no_values_can_mend_is_refused_at_once(pdf, support, cause):
+    with pytest.raises(derive.Error) as caught:
+        derive.from_pdf(pdf, support)
+    assert caught.value.cause == cause
