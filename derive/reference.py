@@ -35,15 +35,16 @@ class Reference:
 
     @classmethod
     def anywhere(cls, density: Density, tolerance: float) -> "Reference":
-        """At the first of a few ordinary points that gives a law, or else at the last."""
+        """At the first of a few ordinary points that gives a law, or else at the very first."""
         region = Region.of(density.parameters, density.assumed)
         likely = plausible_points(density, region)
         points = (likely if likely.size else region).points(_TRIAL_POINTS, share=0.3)
-        last = cls({})
+        tried = []
         for point in points:
-            if (last := cls.at(density, point, tolerance)).law:
-                break
-        return last
+            tried.append(cls.at(density, point, tolerance))
+            if tried[-1].law:
+                return tried[-1]
+        return tried[0] if tried else cls({})
 
     @property
     def is_no_density(self) -> bool:

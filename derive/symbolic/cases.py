@@ -111,6 +111,10 @@ def solve_cases(density: Density, u: sp.Symbol, solver: Solver = _FOR_DENSITIES)
             specials.append(_special_case(density, u, name, value, conditions, cases[0], solver))
         except DEAD_ENDS:
             excluded.append(sp.Ne(name, value))
+    if (main := cases[0].solution).quantile is not None:  # no trial point lies on a boundary
+        closed = [c for c in density.assumed if c.is_Relational and c.rel_op in ("<=", ">=")]
+        closed = [c if c.lhs.is_Symbol else c.reversed for c in closed]
+        excluded += [new for c in closed if (new := _with_boundary(c, density, main)) != c]
     return Cases((*specials, *cases[::-1]), (*conditions, *excluded))
 
 

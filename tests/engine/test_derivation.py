@@ -142,3 +142,10 @@ def test_what_no_values_can_mend_is_refused_at_once(pdf, support, cause):
     with pytest.raises(derive.Error) as caught:
         derive.from_pdf(pdf, support)
     assert caught.value.cause == cause
+
+
+def test_an_assumed_boundary_that_gives_no_density_is_refused():
+    d = derive.from_pdf("c*exp(-x)", (0, 5), assume="c >= 0")
+    with pytest.raises(derive.Error, match="c > 0") as caught:
+        d.sampler(c=0)
+    assert caught.value.cause == "zero"
