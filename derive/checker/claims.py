@@ -1,7 +1,7 @@
 """The rows of a page as claims: chains of equalities, with the conditions written around them."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
@@ -117,14 +117,17 @@ class Claims:
     mentions: list[Any] = field(default_factory=list)
     ranges: dict[sp.Symbol, tuple[sp.Expr, sp.Expr]] = field(default_factory=dict)
     unread: list[Finding] = field(default_factory=list)
-    is_ambiguous: bool = False
+    ambiguous: set[int] = field(default_factory=set)  # the lines that can be read in two ways
     is_normal: bool = False  # the page speaks of standard normals
 
 
-def read_claims(rows: Sequence[Snippet], reading: int = 0) -> Claims:
-    """Read twice: the first reading tells which names are functions, and which are numbers."""
+def read_claims(rows: Sequence[Snippet], shorter: Collection[int] = ()) -> Claims:
+    """Read twice: the first reading tells which names are functions, and which are numbers.
+
+    In 1/2π the bar reaches over 2π, but only over 2 on the lines that are listed in `shorter`.
+    """
     claims = Claims()
-    rows = [_one_reading(row, reading, claims) for row in rows]
+    rows = [_one_reading(row, -(row.line in shorter), claims) for row in rows]
     drafts = [statement for row in rows for statement in _read(row, (), (), [])]
     heads = [s.sides[0] for s in drafts if s.sides and s.relations[:1] in (("=",), ("propto",))]
     functions = {head.name for head in heads if isinstance(head, AppliedUndef)}
@@ -134,7 +137,8 @@ def read_claims(rows: Sequence[Snippet], reading: int = 0) -> Claims:
     names = {name.name for name in sp.Tuple(*sides).free_symbols} - functions
     loose: list[sp.Basic] = []
     subject = None
-    for row in rows:
+    for above, row in pairwise([*rows[:1], *rows]):
+        loose = [] if above.part != row.part and claims.equations else loose
         own: list[Equation] = []
         leading: list[sp.Basic] = []
         for statement in _read(row, names, functions, claims.unread):
@@ -172,7 +176,8 @@ def _one_reading(row: Snippet, reading: int, claims: Claims) -> Snippet:
             read_statements(row.text, latex=row.is_latex)
         except Ambiguity as doubt:
             if doubt.readings:
-                row, claims.is_ambiguous = replace(row, text=doubt.readings[reading]), True
+                row = replace(row, text=doubt.readings[reading])
+                claims.ambiguous.add(row.line)
                 continue
         except Error:
             pass

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,12 +17,14 @@ from derive.checker.findings import Finding
 from derive.checker.judge import Judge
 from derive.checker.page import snippets
 from derive.checker.report import Report
+from derive.checker.sections import sections
 from derive.checker.support import Ends
 from derive.errors import Error
 from derive.formula import read_condition, read_formula
 
 MAX_CHARACTERS = 1_000_000
 MAX_FORMULAS = 2000
+_MOST_READINGS = 8  # of a page with formulas such as 1/2π
 
 _NORMAL = re.compile(
     r"Box\W*M(?:u|ü|ue)ll?er|ボックス.?ミュ|N\}?\s*(?:\\left)?\(\s*0\s*,\s*1\s*(?:\\right)?\)"
@@ -67,14 +70,17 @@ def _check(text: str, source: str, support: Any, assume: Any) -> Report:
     if rows is None or len(rows) > MAX_FORMULAS:
         limits = f"{MAX_CHARACTERS:,} characters or {MAX_FORMULAS:,} formulas"
         raise Error("limit", f"{source} has over {limits}. Check it in parts.")
-    reports = []
-    for reading in (0, -1):  # of formulas such as 1/2π, which can be read in two ways
-        claims = read_claims(rows, reading)
+    reports: list[Report] = []
+    choices: list[set[int]] = [set()]
+    for shorter in islice(choices, _MOST_READINGS):
+        claims = read_claims(rows, shorter)
         claims.is_normal = bool(_NORMAL.search(text))
-        findings = Judge(claims, ends, assumed).run()
+        findings = [f for part in sections(claims) for f in Judge(part, ends, assumed).run()]
         reports.append(Report.of(source, (_in_cell(finding, cells) for finding in findings)))
-        if reports[-1].verdict == "correct" or not claims.is_ambiguous:
+        if reports[-1].verdict == "correct":
             break
+        others = [claims.ambiguous, *(shorter ^ {line} for line in sorted(claims.ambiguous))]
+        choices += [other for k, other in enumerate(others) if other not in choices + others[:k]]
     return min(reports, key=lambda report: sum(f.kind != "note" for f in report.findings))
 
 

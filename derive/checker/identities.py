@@ -31,7 +31,8 @@ class Identities:
         scope, name = self.scope, equation.head
         old = scope.defined(name)
         before = scope.definitions[old] if old is not None else None
-        if before and before.relation != "sim" and before.row is not side.row:
+        judged = {finding.line for finding in self.findings}
+        if before and before.relation != "sim" and before.line not in {*judged, side.line}:
             was = scope.attempt(before.value, scope.topic_in(before.value))
             if was is not None and scope.strangers(was, scope.topic_in(before.value)):
                 self.pending.append(Equation([replace(before, value=old), before]))
@@ -45,7 +46,8 @@ class Identities:
             trial = self._trial(left, right).loosened(side.tolerance)
             outcome = self._agree(left, right) or trial.decide(left, right)
             names = [self.scope.strangers(value, None) for value in (left, right)]
-            is_drawn = bool(start + index) and all(map(self.scope.is_uniform, names[0] | names[1]))
+            is_drawn = all(map(self.scope.is_uniform, names[0])) and names[1] <= names[0]
+            is_drawn &= bool(start + index)
             if outcome is True or (index and self._agree(known[0][1], right)):
                 self.findings.append(side.finding("verified", EQUAL))
             elif outcome and (is_drawn or (has_calculus(before.value) and names[0] == names[1])):

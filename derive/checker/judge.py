@@ -69,7 +69,7 @@ class Judge:
         try:
             with deadline(_LINE_SECONDS):
                 yield
-        except (TimeUp, ArithmeticError, LookupError, RuntimeError, TypeError, ValueError) as error:
+        except (TimeUp, Exception) as error:
             reason = "It took too long." if isinstance(error, TimeUp) else ""
             reason = str(error) if isinstance(error, Error) else reason
             message = f"This could not be checked. {reason}".strip()

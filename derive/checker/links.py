@@ -132,7 +132,10 @@ class Links:
         if origin is not None:
             self.findings.append(link.side.finding("inherited", inheriting(origin)))
             return self._believe(link, origin)
-        is_doubtful = may_flip and trial.may_hold(*replace(link, flipped=not flipped).sides())
+        is_random = link.is_explicit and not is_strict and link.level.name[0].isupper()
+        is_doubtful = (may_flip or is_random) and trial.may_hold(
+            *replace(link, flipped=not flipped).sides()
+        )
         return self._accuse(link, trial) if link.is_claim and not is_doubtful else "undecided"
 
     def _up_to_constant(self, equation: Equation, anchor: Term, term: Term) -> tuple[Any, Any]:

@@ -69,7 +69,8 @@ class Assignment:
             is_indexed = stem(name) == topic.law.variable.name.lower() and not self.is_moving
             if topic.is_variable(name) or (is_indexed and self.strangers):
                 return self._of_variable(topic)
-        is_limit = topic is not None and (self.is_fixed or self.value == topic.law.variable)
+        is_at_x = topic is not None and self.value == topic.law.variable
+        is_limit = topic is not None and (self.is_fixed or (is_at_x and not self.side.row.display))
         if is_limit and name in scope.substituted and not scope.is_uniform(name):
             return "aside"
         if topic and self.is_moving and self._is_level(topic):

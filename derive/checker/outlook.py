@@ -125,7 +125,8 @@ class Outlook:
         head = self.equation.head
         if self.side.relation == "propto" or Name.of(head).subscript == "tilde":
             return True
-        if any(other.whole.has(head) and sp.S.One in other.whole for other in self.ahead):
+        totals = (other.whole for other in self.ahead if other.whole.has(sp.Integral))
+        if any(total.has(head) and sp.S.One in total for total in totals):
             return False
         factors = {factor.as_base_exp()[0] for factor in sp.Mul.make_args(formula)}
         loose = (s for s in formula.free_symbols & factors if formula.count(s) == 1)

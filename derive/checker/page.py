@@ -28,7 +28,8 @@ _MACRO = re.compile(
 _MATHS = re.compile(
     r"""\$\$(?P<display>.+?)\$\$ | (?<!\\)\\\\?\[(?P<display2>(?:(?!\s\\\[).)+?)\\\\?\]
     | \\begin\{(?P<name>(?:equation|align|alignat|flalign|gather|multline|eqnarray|displaymath
-      |aligned)\*?)\}(?:\{\d\})?(?P<display3>(?:(?!\\begin\{(?P=name)\}).)+?)\\end\{(?P=name)\}
+      |aligned)\*?)\}(?:\{\d\})?
+      (?P<display3>(?:(?!\\begin\{(?P=name)\}).)+?)\\end\{(?P=name)\}
     | \$`?(?P<inline>(?:[^$\n]|\n(?![ \t]*\n))+?)`?\$(?!\d) | \\\\?\((?P<inline2>(?:(?!\\\().)+?)\\\\?\)
     | <math[^>]*>(?P<inline3>.+?)</math> | `(?P<typed>[^`\n]+)`""",
     re.S | re.X,
@@ -47,6 +48,7 @@ _CODE = re.compile(
     r"\b(?:np|numpy|math|Math|plt|rng|random|stats|torch)\.\w|\b(?:runif|rand\w*)\("
 )
 _LINE = re.compile(r"^.*\\begin\{(cases|array)\}[^$]{0,2000}?\\end\{\1\}.*|.+", re.M)
+_HEADING = re.compile(r"^(?:#+ |\*\*|\\(?:(?:sub)*section|paragraph|begin\{(?:ex|pro)))", re.M)
 _WORD = re.compile(
     r"(?<![\\\w'])(?!(?:a(?:rc)?)?(?:sin|cos|tan|cot)h?\b|(?:exp|log|sqrt|cbrt|erfc?|sgn|sign|abs"
     r"|min|max|inf|alpha|beta|[gG]amma|delta|theta|kappa|lambda|sigma|tau|phi|rho|eta|pdf|cdf)\b)"
@@ -63,6 +65,7 @@ class Snippet:
     line: int
     display: bool
     block: int
+    part: int = 0  # the number of headings above it
     marked: bool = True  # the author set it as maths; otherwise it only looks like maths
 
     @property
@@ -89,6 +92,7 @@ def snippets(page: str) -> list[Snippet]:
     prose = _MATHS.sub(lambda match: _blank(match[0]), page)
     found: list[Snippet] = []
     block, position = 0, 0
+    headings = [match.start() for match in _HEADING.finditer(prose)]
     breaks = [match.start() for match in re.finditer("\n", page)]
     for start, end, kind in sorted([*spans, *_unmarked(prose, page)]):
         block += any(map(str.isalpha, prose[position:start]))
@@ -98,7 +102,9 @@ def snippets(page: str) -> list[Snippet]:
         for offset, row in _rows(page[start:end]):
             line = bisect_left(breaks, start + offset) + 1
             marked = kind in ("display", "inline") or (display and "\\" in row)
-            found.append(Snippet(reworded(row), line, display, block, marked))
+            found.append(
+                Snippet(reworded(row), line, display, block, bisect_left(headings, start), marked)
+            )
     return found
 
 

@@ -173,7 +173,10 @@ class Pairs:
                 outputs if is_before and value.args and scope.defined(name) == name else ()
             ):
                 side = scope.definitions[output]
-                scope.definitions[output] = replace(side, value=side.value.subs(value, name))
+                exact = side.value.xreplace({value: name})
+                scope.definitions[output] = replace(
+                    side, value=exact.subs(value, name) if value.is_Mul else exact
+                )
         return self._used_by(outputs, drawn)
 
     def _used_by(self, names: list[sp.Symbol], drawn: Any) -> list[sp.Symbol]:

@@ -87,6 +87,7 @@ def test_flipped_uniform_is_a_sampler_but_no_quantile():
         r"$$f(x) = 2x, \quad 0 < x < 1$$ $$X = \unknown{U}$$",
         r"$$f(x) = \unknown{x}$$ $$F(x) = x^2, \quad 0 < x < 1$$ $$X = U$$",
         r"$$f(x) = 2x, \quad 0 < x < 1$$ It is tempting to take $X = U$. Instead $$X = \sqrt U$$",
+        r"$$f(x) = 2x, \quad 0 < x < 1$$ $$X = \sqrt U = \max(U_1, U_2)$$",
         r"$$f(x) = 4x$$ $$X = \sqrt{U/2}$$",
         r"$$f(x) = x e^{-x^2/(2s^2)}/s^2, \quad x > 0$$ $$X = -s \sqrt{-2 \ln U}$$",
     ],
@@ -100,3 +101,17 @@ def test_support_and_assumptions_settle_a_page():
     page = r"$$f(x) = x e^{-x^2/(2s^2)}/s^2, \quad x > 0$$ $$X = -s \sqrt{-2 \ln U}$$"
     assert derive.check(page, assume="s > 0").verdict == "wrong"
     assert derive.check(page, assume=["s < 0"]).verdict == "correct"
+
+
+@pytest.mark.parametrize("second", ["gpd_ru.md", "ellipse.md", "box_muller_swapped_roles.md"])
+def test_derivations_on_one_page_may_reuse_letters(second):
+    first = (PAGES / "isotropic_polar_angle.md").read_text("utf-8") + "\n## Next\n"
+    report = derive.check(first + (PAGES / second).read_text("utf-8"))
+    errors = [f.line - first.count("\n") for f in report.findings if f.kind == "error"]
+    assert errors == BLAMED[second]
+    assert report.verdict != "undecided"
+
+
+def test_each_doubtful_fraction_is_read_as_its_author_meant():
+    page = "$$p(t) = \\sin t/2, \\quad 0 < t < \\pi$$\n$$P(t) = 1/2\\pi \\cdot \\pi(1 - \\cos t)$$"
+    assert derive.check(page).verdict == "correct"
