@@ -29,7 +29,20 @@ class _Special(sp.Function):
         return self.slope() if argindex == len(self.args) else super().fdiff(argindex)
 
 
+_WORKED_OUT = 20
 _0, _1, _oo = sp.S.Zero, sp.S.One, sp.S.Infinity
+
+
+def complete_gamma(a: sp.Expr) -> sp.Expr:
+    """Γ(a), worked out only where that is short."""
+    return sp.gamma(a, evaluate=bool(a.is_Number and a < _WORKED_OUT))
+
+
+def complete_beta(a: sp.Expr, b: sp.Expr) -> sp.Expr:
+    """B(a, b), worked out only where that is short."""
+    if (2 * a).is_Integer and (2 * b).is_Integer and a + b < _WORKED_OUT:
+        return sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b)
+    return sp.beta(a, b, evaluate=False)
 
 
 class gammainc(_Special):
@@ -40,7 +53,7 @@ class gammainc(_Special):
 
     def slope(self) -> sp.Expr:
         a, x = self.args
-        return x ** (a - 1) * sp.exp(-x) / sp.gamma(a)
+        return x ** (a - 1) * sp.exp(-x) / complete_gamma(a)
 
 
 class gammaincc(_Special):
@@ -81,7 +94,7 @@ class betainc(_Special):
 
     def slope(self) -> sp.Expr:
         a, b, x = self.args
-        return x ** (a - 1) * (1 - x) ** (b - 1) / sp.beta(a, b)
+        return x ** (a - 1) * (1 - x) ** (b - 1) / complete_beta(a, b)
 
     # SymPy's printers go by class name, and would take this for their four-argument betainc.
     def _latex(self, printer: Any, exp: str | None = None) -> str:

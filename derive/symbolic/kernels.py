@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 
-from derive.arithmetic.special import betainc, gammainc
+from derive.arithmetic.special import betainc, complete_beta, complete_gamma, gammainc
 from derive.symbolic.product import Normaliser, Product
 from derive.symbolic.span import DEAD_ENDS, Span, Stuck
 from derive.symbolic.tidy import power
@@ -186,7 +186,7 @@ def _gamma(product: Product, span: Span) -> Kernel | None:
         return None
     if p == -sp.S.Half:
         return _normal_in(sp.sqrt(2 * rate * base))
-    antiderivative = sp.gamma(p + 1) * gammainc(p + 1, Z)
+    antiderivative = complete_gamma(p + 1) * gammainc(p + 1, Z)
     return Kernel("the gamma kernel", rate * base, Z**p * sp.exp(-Z), antiderivative)
 
 
@@ -209,6 +209,4 @@ def _beta(product: Product, span: Span) -> Kernel | None:
     if span.sign(a) < 1 or span.sign(b) < 1:
         return None
     integrand = Z ** (a - 1) * (1 - Z) ** (b - 1)
-    plain = a.is_Number and b.is_Number and (2 * a).is_Integer and (2 * b).is_Integer and a + b < 20
-    area = sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b) if plain else sp.beta(a, b, evaluate=False)
-    return Kernel("the beta kernel", z, integrand, area * betainc(a, b, Z))
+    return Kernel("the beta kernel", z, integrand, complete_beta(a, b) * betainc(a, b, Z))

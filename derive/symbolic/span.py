@@ -78,7 +78,11 @@ class Witness:
         exact = precise(constant, self.point, 5)
         if isinstance(exact, mpmath.mpc) or mpmath.isnan(exact):
             return _unreal(constant)
-        noise = max(error, 1e-300) * mpmath.mpf("1e-400") if np.isfinite(error) else 0
+        noise = (
+            max(error, 1e-300) * mpmath.mpf("1e-400")
+            if constant.has(sp.Add) and np.isfinite(error)
+            else 0
+        )
         return int(mpmath.sign(exact)) if abs(exact) > noise else 0
 
     def sign(self, constant: sp.Expr) -> int:

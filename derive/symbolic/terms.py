@@ -11,6 +11,7 @@ from derive.symbolic.span import DEAD_ENDS, Span, Stuck
 from derive.symbolic.tidy import size, tidy
 
 _MAX_TERMS = 8
+_MAX_POWER = 12  # SymPy would multiply it out
 _MAX_SIZE = 150
 _MAX_FRACTION_SIZE = 30
 
@@ -18,6 +19,8 @@ _MAX_FRACTION_SIZE = 30
 def by_terms(integrand: sp.Expr, span: Span) -> Iterator[list[Chain]]:
     """The one chain, if any, that takes the integrand itself as its kernel."""
     x, span = span.variable, span.branch()
+    if any(p.exp.is_Integer and abs(p.exp) > _MAX_POWER for p in integrand.atoms(sp.Pow)):
+        return
     constant, shape = integrand.as_independent(x, as_Add=False)
     terms = sp.Add.make_args(sp.expand_mul(shape, deep=False))
     if len(terms) == 1 and shape.is_rational_function(x) and size(shape) < _MAX_FRACTION_SIZE:

@@ -36,7 +36,7 @@ def size(expression: sp.Basic, in_fraction: bool = False) -> float:
 
 def tidy(expression: sp.Expr, span: Span) -> sp.Expr:
     """An equal expression that is no harder to read."""
-    if expression.is_Atom or isinstance(expression, sp.Piecewise | sp.hyper | sp.beta):
+    if expression.is_Atom or isinstance(expression, sp.Piecewise | sp.hyper | sp.beta | sp.gamma):
         return expression
     witness, noted = span.witness, len(span.witness.facts)
     key = expression, span if expression.has(span.variable) else None
