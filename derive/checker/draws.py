@@ -101,8 +101,11 @@ class Joint:
     def mass(self) -> float:
         return float(self.chance(np.inf, np.inf))
 
-    def marginal(self, variable: sp.Symbol) -> sp.Expr:
+    def density_of(self, variable: sp.Symbol, given: set[sp.Symbol]) -> sp.Expr:
+        """The density of one variable: conditional if the other is given, and else marginal."""
         (other,) = set(self.variables) - {variable}
+        if other in given:
+            return self.weight / self.density_of(other, set())
         return Area(self.weight, (other, -sp.oo, sp.oo))
 
     def chance(self, first: Any, second: Any) -> Any:
@@ -122,7 +125,9 @@ class Joint:
         ends = stated_ends(region, variable)
         if other in given:
             return ends
-        lower, upper = (end if end is None or not end.has(other) else None for end in ends)
+        outer = stated_ends([part for part in region if not part.has(variable)], other)
+        through = (beyond if end == other else end for end, beyond in zip(ends, outer, strict=True))
+        lower, upper = (end if end is None or not end.has(other) else None for end in through)
         return lower, upper
 
     def is_near(self, pair: Sequence[sp.Expr]) -> bool:

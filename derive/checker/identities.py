@@ -46,7 +46,8 @@ class Identities:
             trial = self._trial(left, right).loosened(side.tolerance)
             outcome = self._agree(left, right) or trial.decide(left, right)
             names = [self.scope.strangers(value, None) for value in (left, right)]
-            is_drawn = all(map(self.scope.is_uniform, names[0])) and names[1] <= names[0]
+            is_drawn = any(map(self.scope.is_uniform, names[0])) or not names[0]
+            is_drawn &= names[1] <= names[0]
             is_drawn &= bool(start + index)
             if outcome is True or (index and self._agree(known[0][1], right)):
                 self.findings.append(side.finding("verified", EQUAL))

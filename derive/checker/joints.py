@@ -45,7 +45,7 @@ def open_joint(
     else:
         joint = next((j for j in options if abs(j.mass - 1) < _MASS_GAP), options[0])
     scope.fixed |= joint.parameters
-    scope.helpers[equation.head.name] = variables, joint.weight
+    scope.helpers[equation.head.name, 2] = variables, joint.weight
     identities.findings.append(finding := _judge_mass(equation, side, joint, scope))
     return None if finding.kind == "undecided" else (joint, side)
 

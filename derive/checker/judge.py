@@ -10,7 +10,6 @@ import sympy as sp
 
 from derive.checker.census import census, without_law
 from derive.checker.claims import Claims, Equation, Side
-from derive.checker.draws import Joint
 from derive.checker.findings import Finding
 from derive.checker.identities import Identities
 from derive.checker.joints import open_joint
@@ -122,7 +121,7 @@ class Judge:
         scope, head = self.scope, equation.head
         if self.pairs.is_complete():
             self._close(head)
-        is_known = scope.helpers.get(head.name, ((), None))[0] == arguments(head)
+        is_known = scope.helpers.get((head.name, 2), ((), None))[0] == arguments(head)
         is_density = Name.of(head).role == "density" or head.name in ("g", "q")
         opened = is_density and not is_known and open_joint(equation, self.ahead, self.identities)
         if opened:
@@ -149,15 +148,16 @@ class Judge:
             self._open(signature)
             return
         if topic and signature.role == "density" and scope.matches(equation, topic, ["density"]):
-            scope.helpers.pop(head.name, None)  # it was a kernel, and is now normalised
+            scope.helpers.pop((head.name, 1), None)  # it was a kernel, and is now normalised
         self._chain(signature.equation, topic)
 
     def _helper(self, signature: Signature) -> None:
         equation, head, helpers = signature.equation, signature.head, self.scope.helpers
-        is_claim = head.name in helpers and (equation.guard or has_calculus(helpers[head.name][1]))
+        key = head.name, len(arguments(head))
+        is_claim = key in helpers and (equation.guard or has_calculus(helpers[key][1]))
         written = (signature.formulas or equation.sides[-1:])[0].value
         if not is_claim and not written.has(head.func):
-            helpers[head.name] = arguments(head), written
+            helpers[key] = arguments(head), written
             is_used = any(other.whole.has(head.func) for other in self.ahead)
             if signature.own and head.name[0].isupper() and not is_used:
                 message = f"{head.name} is none of the usual functions of the law."
@@ -196,7 +196,8 @@ class Judge:
         equation = equation.unconditional(set(joint.variables) - head.free_symbols if joint else ())
         assert role
         outlook = Outlook(equation, side, section, scope, self.claims.mentions)
-        opening = Opening(outlook, role, conditions, stated)
+        true = joint.density_of(x, head.free_symbols) if joint else None
+        opening = Opening(outlook, role, conditions, stated, true)
         topic, findings = opening.open()
         self.findings += findings
         self.gaps += [finding.line for finding in findings if finding.kind == "undecided"]
@@ -210,22 +211,12 @@ class Judge:
         error = next((finding.line for finding in findings if finding.kind == "error"), None)
         if opening.believed is not None:
             links.heritage.believe(error, opening.believed, x)
-        scope.helpers.pop(head.name, None)
+        scope.helpers.pop((head.name, 1), None)
         if topic.law.mass != 1 and not error and side.relation != "propto":
-            scope.helpers[head.name] = (x,), topic.law.formula
+            scope.helpers[head.name, 1] = (x,), topic.law.formula
         self.claims.is_normal |= topic.law.family() == "normal"
         self._chain(equation, topic, start=1)
-        if joint and role == "density" and all(f.kind != "error" for f in self.findings):
-            self._against_joint(equation, side, links, joint)
-
-    def _against_joint(self, equation: Equation, side: Side, links: Links, joint: Joint) -> None:
-        """A marginal or a conditional density must be that of the joint one."""
-        x = links.law.variable
-        (other,) = set(joint.variables) - {x}
-        true = (
-            joint.weight / joint.marginal(other) if equation.head.has(other) else joint.marginal(x)
-        )
-        if true.free_symbols <= set(links.law.trial.values):
+        if true is not None and role == "density" and all(f.kind != "error" for f in self.findings):
             links.compare(equation, side, true)
 
     def _assignment(self, assignment: Assignment) -> None:

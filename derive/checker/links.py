@@ -73,7 +73,7 @@ class Links:
     def compare(self, equation: Equation, side: Side, true: sp.Expr) -> None:
         """Judge the side that gave the law's density against its true value."""
         first, law = equation.sides[0], self.law
-        if not law.trial.agrees(true, law.pdf):
+        if true.free_symbols <= set(law.trial.values) and not law.trial.agrees(true, law.pdf):
             link = Link(self.scope, self.topic, equation, first, first, side, true, law.pdf)
             self._accuse(link, law.trial)
 

@@ -30,7 +30,8 @@ _MATHS = re.compile(
     | \\begin\{(?P<name>(?:equation|align|alignat|flalign|gather|multline|eqnarray|displaymath
       |aligned)\*?)\}(?:\{\d\})?
       (?P<display3>(?:(?!\\begin\{(?P=name)\}).)+?)\\end\{(?P=name)\}
-    | \$`?(?P<inline>(?:[^$\n]|\n(?![ \t]*\n))+?)`?\$(?!\d) | \\\\?\((?P<inline2>(?:(?!\\\().)+?)\\\\?\)
+    | \$`?(?P<inline>(?:[^$\n]|\n(?![ \t]*\n))+?)`?\$(?!\d)
+    | \\\\?\((?P<inline2>(?:(?!\\\().)+?)\\\\?\)
     | <math[^>]*>(?P<inline3>.+?)</math> | `(?P<typed>[^`\n]+)`""",
     re.S | re.X,
 )

@@ -59,7 +59,8 @@ class Pairs:
         names = scope.strangers(gap, None) if gap is not None else set()
         unknown = [name for name in names if not scope.is_uniform(name)]
         used = sp.Tuple(*(side.value for side in scope.definitions.values())).free_symbols
-        if len(unknown) != 1 or len(names) < 2 or not any(same_letter(unknown[0], s) for s in used):
+        is_used = len(unknown) == 1 and any(same_letter(unknown[0], name) for name in used)
+        if not is_used or len(names) < 2 or all(s.value.has(*unknown) for s in equation.sides):
             return False
         at = dict.fromkeys(gap.free_symbols, 0.37)
         roots = [root for root in solutions(gap, unknown[0]) if not floats(root, at) < 0]
@@ -221,6 +222,7 @@ class Pairs:
 
         names = sp.Tuple(*(written[name].value for name in steps)).free_symbols | scope.fixed
         names |= {symbol(f"{s.name[:-1]}{k}") for s in names if s.name[-1] in "12" for k in "12"}
+        names |= {symbol("U_2")} if sum(map(scope.is_uniform, names)) == 1 else set()
         formulas = sp.Tuple(*(written[name].value for name in group))
         if mended := repair(formulas, is_right, names - set(group)):
             index = next(i for i, new in enumerate(mended.formula) if new != formulas[i])

@@ -47,7 +47,8 @@ class Topic:
 class Scope:
     topics: list[Topic] = field(default_factory=list)
     definitions: dict[sp.Symbol, Side] = field(default_factory=dict)
-    helpers: dict[str, tuple[tuple[Any, ...], sp.Expr]] = field(default_factory=dict)
+    # Other functions, by name and number of arguments: their arguments and their formula.
+    helpers: dict[tuple[str, int], tuple[Any, sp.Expr]] = field(default_factory=dict)
     roles: dict[str, Role] = field(default_factory=dict)  # of functions with unusual names
     uniforms: set[sp.Symbol] = field(default_factory=set)
     fixed: set[sp.Symbol] = field(default_factory=set)  # the parameters of every law so far
@@ -239,8 +240,8 @@ class _Expansion:
         given = [self(part, bound) for part in written]
         if call.name == "Jacobian" and len(given) == 4:
             return self._jacobian(given[:2]) / self._jacobian(given[2:])
-        names, body = scope.helpers.get(call.name, ((), None))
-        if body is not None and len(names) == len(given):
+        names, body = scope.helpers.get((call.name, len(given)), ((), None))
+        if body is not None:
             if len(names) == 2 and body.is_Piecewise and not bound & set(given):
                 body = body.args[0][0]  # a joint density, inside its region
             body = self(body, bound | set(names))

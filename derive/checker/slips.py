@@ -62,6 +62,7 @@ def _double_edits(formula: sp.Basic, names: list[sp.Symbol]) -> Edits:
 def edits(formula: sp.Basic, names: Iterable[sp.Symbol]) -> Edits:
     names = list(names)
     yield from _exchanges(formula, names)
+    yield from _complement(formula) if isinstance(formula, sp.Expr) else ()
     rules: list[Callable[[Any], Edits]] = [
         _signs,
         lambda part: _swaps(part, names),
@@ -88,6 +89,7 @@ def _anywhere(node: Any, rule: Callable[[Any], Edits]) -> Edits:
         for new, slip in _anywhere(part, rule):
             if node.is_Pow and index == 1 and part.is_Number:
                 slip = _POWERS.get(new / part, f"the power {plain(part)} should be {plain(new)}")
+                slip = slip if new else f"the factor {plain(node)} does not belong"
             try:
                 yield node.func(*node.args[:index], new, *node.args[index + 1 :]), slip
             except (TypeError, ValueError):  # the edit made a condition or a limit senseless
@@ -165,10 +167,14 @@ def _factors(part: sp.Expr, factors: list[sp.Expr]) -> Edits:
     return (scaled(part, factor**power) for factor in factors for power in (1, -1))
 
 
+def _complement(part: sp.Expr) -> Edits:
+    yield 1 - part, f"{plain(part)} should be {plain(1 - part)}"
+
+
 def _terms(part: sp.Expr, names: list[sp.Symbol]) -> Edits:
     for term in part.args if part.is_Add else ():
         yield part - term, f"the term {plain(term)} does not belong"
-    yield 1 - part, f"{plain(part)} stands for {plain(1 - part)}"
+    yield from _complement(part)
     for term in (sp.S.One, sp.S.Half, *names):
         yield from ((part + t, f"the term {plain(t)} is missing") for t in (term, -term))
     for name in names if part.is_Symbol else ():

@@ -30,6 +30,7 @@ class Opening:
     role: Role
     conditions: Sequence[sp.Basic]  # all that may bear on it
     given: Ends  # by the user, or by a joint density
+    true: sp.Expr | None = None  # the density, if a joint one determines it
     believed: sp.Expr | None = None  # the CDF that a wrong formula or constant leads to
 
     def open(self) -> tuple[Topic | None, list[Finding]]:
@@ -88,10 +89,11 @@ class Opening:
 
         right = next((entry for entry in reversed(values) if normalises(entry[1])), None)
         side, value = right or values[-1]
-        if right is None:
-            claimed = formula.subs(constant, value)
+        if right is not values[-1]:
+            claimed = formula.subs(constant, values[-1][1])
             law, slope = self._law(claimed, stated, True)[0], formula.diff(constant)
             self.believed = law.integral(claimed, law.support[0], x)
+        if right is None:
             if formula.has(1 / constant):
                 value = law.integral(formula.subs(constant, 1), *law.support)
             elif not sp.Tuple(slope, *law.support).has(constant):
@@ -138,7 +140,11 @@ class Opening:
         def is_one(edited: sp.Expr) -> bool:
             formula = self._density(edited)
             is_near = Survey.of(formula, x, law.support, settings).is_one.all()
-            return bool(is_near) and replace(law, formula=formula).is_one
+            other = replace(law, formula=formula)
+            is_right = bool(is_near) and other.is_one
+            return is_right and (
+                self.true is None or other.trial.covering(self.true).agrees(self.true, formula)
+            )
 
         mass = recognised(law.mass) if law.is_valid and self.role == "density" else None
         first = [] if mass is None or mass.has(Area) else [scaled(written, 1 / mass)]

@@ -115,3 +115,9 @@ def test_derivations_on_one_page_may_reuse_letters(second):
 def test_each_doubtful_fraction_is_read_as_its_author_meant():
     page = "$$p(t) = \\sin t/2, \\quad 0 < t < \\pi$$\n$$P(t) = 1/2\\pi \\cdot \\pi(1 - \\cos t)$$"
     assert derive.check(page).verdict == "correct"
+
+
+def test_a_marginal_is_not_mended_by_mere_scaling():
+    assert derive.check_file(PAGES / "marginal_wrong_limits.md").first_error.fix != "f_X(x) = 2*x"
+    error = derive.check_file(PAGES / "conditional_forgot_to_divide.md").first_error
+    assert error.fix.endswith("= 1/x")
