@@ -79,7 +79,7 @@ class Floats(Walk):
         return function.floats(*map(self, node.args))
 
     def choose(self, node: sp.Piecewise) -> Any:
-        result = np.nan
+        result: Any = np.nan
         for value, condition in _reachable(node, self):
             result = np.where(self(condition), self(value), result)
         return result
@@ -169,7 +169,8 @@ class Bounded(Walk):
         return value, error
 
     def choose(self, node: sp.Piecewise) -> Any:
-        result, error = np.nan, np.nan
+        result: Any = np.nan
+        error: Any = np.nan
         for branch, condition in _reachable(node, self):
             taken, (value, its_error) = self(condition), self(branch)
             result, error = np.where(taken, value, result), np.where(taken, its_error, error)

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Mapping
 from functools import reduce
-from typing import Any
+from typing import Any, TypeAlias
 
 import sympy as sp
 
@@ -11,7 +11,7 @@ from derive.arithmetic.functions import FUNCTIONS, Function
 from derive.arithmetic.program import Program
 from derive.errors import Error
 
-Computable = sp.Basic | Program
+Computable: TypeAlias = sp.Basic | Program
 
 _RELATIONS = {
     "<": operator.lt,

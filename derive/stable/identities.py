@@ -68,7 +68,9 @@ def _complemented(total: sp.Add, s: Stabilise) -> Forms:
     """With a bounded function measured from its bound, as 1 - erf x = erfc x."""
     skeleton, parts = outline(total)
     for function, complements in _COMPLEMENTS.items():
-        chosen = {name: part for name, part in parts.items() if type(part) is function}
+        chosen: dict[sp.Symbol, sp.Expr] = {
+            name: part for name, part in parts.items() if type(part) is function
+        }
         for complement in complements if chosen else ():
             swapped = {name: complement(*part.args) for name, part in chosen.items()}
             inner, names = outline(skeleton.xreplace(parts | swapped))

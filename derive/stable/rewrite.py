@@ -200,7 +200,8 @@ class Rewriter:
         if node == t:
             return self.anchor.offset
         if node not in self.changes:
-            start, forms = self.anchor.value(node), []
+            start = self.anchor.value(node)
+            forms: list[sp.Expr] = []
             if start == 0 and not node.is_Add:
                 return self(node)
             with suppress(*DEAD_ENDS):
