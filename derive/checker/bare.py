@@ -9,7 +9,7 @@ import sympy as sp
 from derive.checker.claims import Claims, Equation, Side
 from derive.checker.draws import Fault, draws_fault
 from derive.checker.explain import closed_forms
-from derive.checker.findings import IN_LAW, Counterexample, Finding
+from derive.checker.findings import IN_LAW, NOT_A_SAMPLER, Counterexample, Finding
 from derive.checker.judge import Judge
 from derive.checker.laws import LEVEL, Law
 from derive.checker.page import Snippet
@@ -104,4 +104,4 @@ def _inversion_fault(law: Law, call: Callable[[Array], Array], is_rising: bool) 
         return None
     worst = excess.argmax()
     proof = Counterexample.of({"u": levels[worst]}, found[worst], x[worst], "the function")
-    return "This sampler does not have the stated law.", proof
+    return NOT_A_SAMPLER, proof

@@ -8,7 +8,7 @@ from typing import Any
 import sympy as sp
 
 from derive.checker.calculus import CENTRE, floats, recognised
-from derive.checker.findings import UNEQUAL, Counterexample, Finding
+from derive.checker.findings import NOT_A_SAMPLER, UNEQUAL, Counterexample, Finding
 from derive.checker.laws import LEVEL, Law
 from derive.checker.link import Link
 from derive.checker.scope import SIGN
@@ -60,7 +60,7 @@ def _message(link: Link, is_root: bool) -> str:
     if is_root:
         return f"This is a root, but not the one in the support {link.topic.law.interval}."
     if link.is_sampler:
-        return "This sampler does not have the stated law."
+        return NOT_A_SAMPLER
     if link.role and (link.previous is link.anchor or link.role == "quantile"):
         return f"This is not the {link.role} of the stated law."
     if link.is_explicit:

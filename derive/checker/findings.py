@@ -11,6 +11,7 @@ Kind = Literal["error", "inherited", "undecided", "note", "verified"]
 EQUAL = "This equals what stands before it."
 UNEQUAL = "This does not equal what stands before it."
 IN_LAW = "The draws have the stated law."
+NOT_A_SAMPLER = "This sampler does not have the stated law."
 UNIT_MASS = "This gives a law of mass 1."
 
 

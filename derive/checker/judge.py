@@ -16,6 +16,7 @@ from derive.checker.joints import open_joint
 from derive.checker.laws import LEVEL
 from derive.checker.links import Links
 from derive.checker.meanings import Assignment
+from derive.checker.methods import other_method
 from derive.checker.names import (
     Name,
     arguments,
@@ -60,7 +61,8 @@ class Judge:
         if equations:
             with self._guarded(equations[-1].sides[-1]):
                 self._settle()
-        return [*map(self._in_doubt, self.findings), *self.claims.unread]
+        method = other_method(self.claims, self.scope, self.findings)
+        return [*(self._in_doubt(f, method) for f in self.findings), *self.claims.unread]
 
     @contextmanager
     def _guarded(self, side: Side) -> Iterator[None]:
@@ -74,13 +76,15 @@ class Judge:
             message = f"This could not be checked. {reason}".strip()
             self.findings.append(side.finding("undecided", message))
 
-    def _in_doubt(self, finding: Finding) -> Finding:
-        """After a density that was not understood, a line may seem wrong only for lack of it."""
-        gap = min(self.gaps, default=finding.line)
-        if not self.gaps or finding.line < gap or finding.kind not in ("error", "inherited"):
+    def _in_doubt(self, finding: Finding, method: str | None) -> Finding:
+        """A line may seem wrong only because the method or the density was not understood."""
+        gaps = [line for line in self.gaps if line <= finding.line]
+        if finding.kind not in ("error", "inherited") or not (gaps or method):
             return finding
-        message = f"This cannot be judged without line {gap}."
-        return Finding(finding.line, "undecided", message, finding.formula)
+        reason = f"without line {min(gaps)}" if gaps else f"in a derivation {method}"
+        return Finding(
+            finding.line, "undecided", f"This cannot be judged {reason}.", finding.formula
+        )
 
     def _settle(self) -> None:
         for links in self.links.values():
@@ -237,6 +241,8 @@ class Judge:
         elif meaning == "sampler":
             if name.name[0].isupper() or all(map(scope.is_uniform, assignment.strangers)):
                 self.pairs.samplers[name] = topic
+            topic = None
+        elif meaning == "definition" and topic.is_joint and assignment.strangers:
             topic = None
         elif meaning == "solution":
             topic.aliases.add(name)
