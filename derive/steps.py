@@ -10,6 +10,10 @@ from derive.arithmetic.program import Program
 Verified = Literal["given", "proved", "checked numerically"]
 
 
+def _written(part: str | sp.Basic) -> str:
+    return f"{part.lhs} = {part.rhs}" if isinstance(part, sp.Eq) else str(part)
+
+
 class Words(str):
     """A sentence with formulas in it: a plain string that also keeps its parts for typesetting."""
 
@@ -17,7 +21,7 @@ class Words(str):
 
     def __new__(cls, *parts: str | sp.Basic) -> Self:
         flat = tuple(p for part in parts for p in getattr(part, "parts", (part,)))
-        sentence = super().__new__(cls, "".join(map(str, flat)))
+        sentence = super().__new__(cls, "".join(map(_written, flat)))
         sentence.parts = flat
         return sentence
 

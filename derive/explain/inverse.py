@@ -201,7 +201,7 @@ def inversion(case: Case, names: Names) -> Iterator[Step]:
 
 
 def _condensed(moves: list[Move]) -> list[Move]:
-    """A change of signs needs no line of its own if a division follows."""
+    """A change of signs needs no line if a division follows, nor a move that the next undoes."""
     kept: list[Move] = []
     for move in moves:
         if (
@@ -210,6 +210,9 @@ def _condensed(moves: list[Move]) -> list[Move]:
             and move.reason.startswith(("divide", "multiply"))
         ):
             move = replace(move, reason=Words(kept.pop().reason, " and ", move.reason))
+        if len(kept) > 1 and move.left == -kept[-2].left:
+            kept.pop()
+            move = replace(move, reason="change the signs")
         kept.append(move)
     return kept
 

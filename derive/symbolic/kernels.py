@@ -16,6 +16,7 @@ from derive.symbolic.tidy import power
 
 Z = sp.Dummy("z", real=True)
 NORMAL = "the normal kernel"
+_MAX_BETA_SHAPES = 2000  # past this, mpmath cannot verify the result
 _MAX_BY_PARTS = 12
 
 
@@ -206,7 +207,7 @@ def _between_roots(product: Product, span: Span) -> tuple[sp.Expr, sp.Expr, sp.E
 def _beta(product: Product, span: Span) -> Kernel | None:
     """∫ z^(a-1) (1-z)^(b-1) dz = B(a, b) I_z(a, b)."""
     z, a, b = _between_roots(product, span)
-    if span.sign(a) < 1 or span.sign(b) < 1:
+    if span.sign(a) < 1 or span.sign(b) < 1 or span.witness.value(a + b) > _MAX_BETA_SHAPES:
         return None
     integrand = Z ** (a - 1) * (1 - Z) ** (b - 1)
     return Kernel("the beta kernel", z, integrand, complete_beta(a, b) * betainc(a, b, Z))

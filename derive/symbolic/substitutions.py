@@ -33,7 +33,7 @@ def candidates(written: sp.Expr, product: Product, span: Span) -> list[sp.Expr]:
     for candidate in found:
         shape = candidate.as_independent(t, as_Add=False)[1]
         if shape != t and shape.has(t):
-            distinct.setdefault(shape, candidate)
+            distinct.setdefault(shape, shape if isinstance(shape, sp.exp) else candidate)
     return list(distinct.values())
 
 

@@ -179,7 +179,11 @@ def _rearranged(expression: sp.Expr, span: Span) -> sp.Expr:
     ]
     filled = {skeleton: expression} | {f: f.xreplace(parts) for f in others if f != skeleton}
     signed = {form: _signed(whole, span) for form, whole in filled.items()}
-    return signed[min(signed, key=lambda form: size(form) + 0.15 * size(signed[form]))]
+
+    def ink(form: sp.Expr) -> float:
+        return size(form) + 0.15 * size(signed[form]) + 0.3 * sum(map(form.count, varying))
+
+    return signed[min(signed, key=ink)]
 
 
 def outline(expression: sp.Expr) -> tuple[sp.Expr, dict[sp.Symbol, sp.Expr]]:

@@ -9,7 +9,7 @@ from derive.arithmetic import special
 from derive.steps import Words
 from derive.symbolic.move import Move, Moves
 from derive.symbolic.span import Span
-from derive.symbolic.tidy import exponential, logarithm, power
+from derive.symbolic.tidy import exponential, logarithm, power, size
 
 _ONE_TO_ONE: dict[type, tuple[Callable[..., sp.Expr], str]] = {
     sp.sinh: (sp.asinh, "take the inverse hyperbolic sine"),
@@ -46,6 +46,14 @@ def _subtract(left: sp.Expr, right: sp.Expr, span: Span, levels: Span) -> Moves:
     constant, rest = left.as_independent(span.variable, as_Add=True)
     if constant == 0:
         return None
+    if constant.is_Rational and constant.q > 1 and abs(rest.as_coeff_Mul()[0]) == abs(constant):
+        return [
+            Move(
+                left / abs(constant),
+                right / abs(constant),
+                Words("multiply by ", 1 / abs(constant)),
+            )
+        ]
     if rest.could_extract_minus_sign() and not rest.is_Add:
         return [Move(-rest, constant - right, Words("subtract both sides from ", constant))]
     if constant.could_extract_minus_sign():
@@ -60,7 +68,7 @@ def _divide(left: sp.Expr, right: sp.Expr, span: Span, levels: Span) -> Moves:
         return None
     if constant == -1:
         reason: str = "change the signs"
-    elif abs(constant.as_numer_denom()[0]) == 1:
+    elif abs(sp.numer(constant)) == 1 or size(1 / constant) < size(constant):
         reason = Words("multiply by ", 1 / constant)
     else:
         reason = Words("divide by ", constant)
