@@ -45,6 +45,12 @@ def _special(name: str) -> Callable[..., Any]:
     return lambda *arguments: getattr(scipy.special, name)(*arguments)
 
 
+def _flushed(name: str) -> Callable[..., Any]:
+    """On underflow SciPy gives the least normal float, which would pass for a result."""
+    function = _special(name)
+    return lambda *arguments: np.where((x := function(*arguments)) < 3e-308, 0.0, x)
+
+
 def _reciprocal(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return lambda x: 1 / function(x)
 
@@ -214,13 +220,13 @@ FUNCTIONS: dict[type, Function] = {
         32,
     ),
     special.betaincinv: F(
-        _special("betaincinv"),
+        _flushed("betaincinv"),
         lambda mp, a, b, p: beta_inverse(mp, a, b, p, 1 - p),
         lambda x, a, b, p: 1 / _beta_pdf(a, b, x),
         8,
     ),
     special.betainccinv: F(
-        _special("betainccinv"),
+        _flushed("betainccinv"),
         lambda mp, a, b, q: beta_inverse(mp, a, b, 1 - q, q),
         lambda x, a, b, q: 1 / _beta_pdf(a, b, x),
         8,

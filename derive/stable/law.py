@@ -97,7 +97,7 @@ class ClosedLaw:
             rises = ~(np.diff(x, axis=0) < -slack[1:] - slack[:-1])
             scale = self._scale(values, x, tail)
             sure = (error <= self.allowed * scale) & (x > lower) & (x < top)
-            returns = self._returns(values, x, tail, upper, scale, 1e-9)
+            returns = self._returns(values, x, tail, upper, scale, strictly=False)
             self.error = float(np.max(error / scale, where=sure, initial=EPSILON))
         # Where the middle rounds onto an end, both ends at least must come out exactly.
         middle = slice(len(_PROBES) - 1, len(_PROBES) + 3)
@@ -214,7 +214,7 @@ class ClosedLaw:
         if self.iterated:
             scale = self._scale(values, x, tail)
             sure = (error <= self.allowed * scale) & self._returns(
-                values, x, tail, upper, scale, self.allowed
+                values, x, tail, upper, scale, strictly=True
             )
         elif not sure.all():
             rest = ~sure
@@ -256,15 +256,21 @@ class ClosedLaw:
         )
 
     def _returns(
-        self, values: Inputs, x: Array, tail: Array, upper: Mask, scale: Array, allowed: float
+        self, values: Inputs, x: Array, tail: Array, upper: Mask, scale: Array, strictly: bool
     ) -> Mask:
-        """Whether the CDF takes x back to its probability, as far as its own rounding shows."""
+        """Whether the CDF takes x back to its probability, as far as its own rounding shows.
+
+        `strictly`, a CDF that has no digits left there counts as a failure.
+        """
         returns = self._at_atom(values, x)
-        reach = allowed * np.fmax(scale * self._density(values, x), tail)
+        reach = (self.allowed if strictly else 1e-9) * np.fmax(
+            scale * self._density(values, x), tail
+        )
         for program, side in ((self.forms.cdf, ~upper), (self.forms.sf, upper)):
             if side.any():
                 back, error = bounded(program, {**values, self.forms.x: x})
-                returns |= side & ~(abs(back - tail) > reach + error)
+                near = ~(abs(back - tail) > reach + error)
+                returns |= side & near & (not strictly or error < 1e-6 * tail + reach)
         return returns
 
     def _tail(self, program: Program, values: Inputs, x: Array) -> Judged:

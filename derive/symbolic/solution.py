@@ -148,7 +148,7 @@ def _piece(formula: sp.Expr, span: Span) -> Piece | None:
             with suppress(*DEAD_ENDS):
                 found.append(_integrated(formula, span, candidate))
         neatest = min((piece.ink for piece in found), default=math.inf)
-        effort = max((1 + size(piece.cdf) // 25 for piece in found), default=0)
+        effort = max((0.5 + size(piece.cdf) // 40 for piece in found), default=0)
         patience -= 1 if neatest < math.inf else effort
         if neatest <= _NEAT_ENOUGH or patience <= 0:
             break

@@ -202,3 +202,9 @@ def test_quantiles_beyond_float64_round_without_an_error():
 def test_tail_is_right_where_its_parts_overflow():
     s = derive.from_pdf("sinh(x)/cosh(x)^(p+1)", (0, "oo")).sampler(p=0.01)
     assert math.log(s.sf(6908)) == pytest.approx(-0.01 * (6908 - math.log(2)), rel=1e-13)
+
+
+def test_an_inverse_beta_function_that_underflows_is_not_taken_for_a_result():
+    s = derive.from_pdf("x^(a-1)*(1+x)^(-a-b)", (0, "oo")).sampler(a=2, b=0.125)
+    assert s.isf(1e-100) == math.inf  # about 1e800
+    assert s.isf(1e-30) == pytest.approx(1e240 * 1.125**8, rel=1e-11)  # the tail is (b+1) x^-b
