@@ -66,6 +66,10 @@ def _suggested(product: Product, span: Span) -> Iterator[sp.Expr]:
         yield sp.exp(product.exponent) if coefficients(product.exponent, t, 1) else t
         yield -product.exponent
         yield from _square_root(product.exponent, span)
+    # A hazard times its survival function: differentiating lowers each power and adds a factor.
+    raised = [base ** (p + 1) for base, p in powers.items() if p != 1]
+    if raised and len(raised) < len(powers):
+        yield sp.Mul(*raised) * sp.exp(product.exponent)
     for (first, p), (second, q) in combinations(powers.items(), 2):
         if p == q:
             yield first * second

@@ -176,6 +176,7 @@ def test_quantile_evaluates_where_a_tangent_has_its_pole():
     ("pdf", "support", "cdf"),
     [
         ("3*sin(x) + 4*cos(x)", (0, "pi/2"), lambda x: (3 - 3 * math.cos(x) + 4 * math.sin(x)) / 7),
+        ("(2+3/(1+x))*exp(-2*x)/(1+x)^3", (0, "oo"), lambda x: 1 - math.exp(-2 * x) / (1 + x) ** 3),
         ("asin(x)/sqrt(1-x^2)", (0, 1), lambda x: (2 * math.asin(x) / math.pi) ** 2),
         (
             "(2-exp(-x))*exp(-2*x+1-exp(-x))",
