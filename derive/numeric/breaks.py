@@ -22,7 +22,7 @@ from samplers.roots import narrow
 from samplers.scaled import Scaled
 from samplers.tabulated import ranks
 
-MAX_REPEATS = 4000  # break points of one periodic part
+MAX_REPEATS = 10_000  # break points of one periodic part
 _FEW = 12  # break points, which are cheaper to use than to test
 _GRID_POINTS = 20_000
 _OCTAVES = (
@@ -221,10 +221,13 @@ class _Search:
 
     def needed(self, x: Array) -> Mask:
         """Which of many candidates to keep: not those in a stretch that is smooth or empty."""
-        there = self._at(self.formula, x, np.arange(x.size))
         # The exponent of a mass that is surely there: a height over the width of one float.
-        masses = there.exponent + np.log2(np.spacing(np.abs(x)))
-        top = np.max(masses, where=(there.mantissa > 0) & (masses < np.inf), initial=-np.inf)
+        # A sawtooth is zero at every candidate, so the middles are tried too.
+        places = np.append(x, x[:-1] + np.diff(x) / 2)
+        heights = self._at(self.formula, places, np.arange(places.size))
+        masses = heights.exponent + np.log2(np.spacing(np.abs(places)))
+        top = np.max(masses, where=(heights.mantissa > 0) & (masses < np.inf), initial=-np.inf)
+        there = heights.take(np.arange(x.size))
         needed = np.ones(x.size, bool)
         for span in (64, 8, 2):
             for shift in (0, 1)[: 1 + (span == 2)]:

@@ -1,6 +1,7 @@
 """One density at one set of values: its break points, its quadrature, its table and their check."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -17,7 +18,7 @@ from derive.numeric.law import NumericLaw
 from derive.numeric.walk import special_functions
 from derive.numeric.waves import Calmed, Wave, require_accurate, ripples
 from samplers.audit import audit
-from samplers.quadrature import survey
+from samplers.quadrature import Inaccurate, survey
 from samplers.ripple import Ripple, Rippled
 from samplers.tabulated import Tabulated
 
@@ -68,7 +69,20 @@ class Problem:
             raise Overdue from None
 
     def _law(self, tolerance: float, effort: float) -> NumericLaw:
-        waves = ripples(self.evaluator, self.kernel, self.lower, self.upper, tolerance)
+        waves = None
+        try:
+            waves = ripples(self.evaluator, self.kernel, self.lower, self.upper, tolerance)
+            return self._integrated(waves, tolerance, effort)
+        except Inaccurate:
+            # Harmonics cannot hold kinks and jumps, but quadrature may outlast a fading density.
+            if waves != []:
+                with suppress(Inaccurate, Crowded):
+                    return self._integrated([], tolerance, effort)
+            raise
+
+    def _integrated(
+        self, waves: list[tuple[Wave, Ripple]], tolerance: float, effort: float
+    ) -> NumericLaw:
         points = self._anchors(waves)
         if len(points) > effort * _MAX_ANCHORS:
             raise Crowded(float(points[1]))

@@ -72,6 +72,12 @@ CASES = {
     "damped": ("exp(-x)*(1+sin(x))", HALF, fading(lambda x: -exp(-x) * (2 + sin(x) + cos(x)))),
     "thousands of periods": ("1+cos(1000*x)", (0, 10), lambda x: x + sin(1000 * x) / 1000),
     "steps": ("floor(x)", (0, 100), lambda x: floor(x) * (x - (floor(x) + 1) / 2)),
+    "fading steps": ("2^(-floor(x))", HALF, fading(lambda x: (x - floor(x) - 2) / 2 ** floor(x))),
+    "fading sawtooth": (
+        "(x-floor(x))*exp(-x)",
+        HALF,
+        fading(lambda x: exp(-floor(x)) / (exp(1) - 1) - (x - floor(x) + 1) * exp(-x)),
+    ),
     "line finer than floats": (
         "1+10^30*exp(-(10^30*(x-1/3))^2/2)",
         UNIT,
