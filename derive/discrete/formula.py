@@ -51,7 +51,7 @@ def derive_mass(mass: Density, options: Options) -> Derivation:
     stop = time.monotonic() + options.timeout
     points = _points(mass)
     # With no parameters, summing goes first: it refuses what is no mass function, with the cause.
-    trials = [] if mass.parameters else [_Trial({}, summed(mass, {}, options.tolerance))]
+    trials = [] if mass.parameters else [_Trial({}, summed(_unsigned(mass), {}, options.tolerance))]
     search = options if options.method == "numeric" else replace(options, method="auto")
     why = attempt(search, lambda: _telescoped(mass, points), _TRIED)
     if not isinstance(why, str):
@@ -65,8 +65,23 @@ def derive_mass(mass: Density, options: Options) -> Derivation:
     for point in points if mass.parameters else ():
         with suppress(Error):
             if len(trials) < _TRIALS:
-                trials.append(_Trial(point, summed(mass, point, options.tolerance)))
+                trials.append(_Trial(point, summed(_unsigned(mass), point, options.tolerance)))
     return _summed(mass, trials, why, options, stop)
+
+
+def _unsigned(mass: Density) -> Density:
+    """C(a, k) = (-1)^k C(k - a - 1, k), in a series whose (-1)^k undoes the alternating sign.
+
+    A long tail is summed through its values between the integers, where C(a, k) oscillates.
+    """
+    k, formula = mass.variable, mass.formula
+    bases = [p.base for p in formula.atoms(sp.Pow) if p.exp.has(k) and not p.base.has(k)]
+    if mass.upper.is_infinite and any(base.as_coeff_Mul()[0] < 0 for base in bases):
+        a = sp.Wild("a", exclude=[k])
+        formula = formula.replace(
+            sp.binomial(a, k), lambda a: (-1) ** k * sp.binomial(k - a - 1, k)
+        )
+    return replace(mass, formula=formula)
 
 
 def _points(mass: Density) -> list[Point]:
@@ -219,7 +234,7 @@ def _summed(
     )
     defaults = {s: v for s, v in (trial.point if trial else {}).items() if not shape.has(s)}
     fixed = None if mass.parameters else trials[0].law
-    recipe = MassRecipe(mass, options.tolerance, defaults, fixed=fixed)
+    recipe = MassRecipe(_unsigned(mass), options.tolerance, defaults, fixed=fixed)
     pmf = mass.formula / (total or sp.Sum(mass.formula, (mass.variable, mass.lower, mass.upper)))
     return _derivation(recipe, names, steps, pmf, cdf, quantile)
 

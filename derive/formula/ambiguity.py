@@ -12,7 +12,7 @@ import sympy as sp
 
 from derive.errors import Error
 from derive.formula.cursor import END, Cursor
-from derive.formula.source import Source, Token, within
+from derive.formula.source import Source, Token, closing, within
 from derive.formula.spellings import CLOSERS
 
 _CLAUSE_ENDS = CLOSERS | {",", ";", END}
@@ -139,6 +139,22 @@ def check_sum(cursor: Cursor, end: OpenEnd | None) -> None:
         return
     operand, rest = text[end.start : cursor.last.end], text[cursor.last.end : stop]
     raise cursor.source.ambiguity(end.start, stop, f"({operand}{rest})", f"({operand}){rest}")
+
+
+def check_euler(cursor: Cursor) -> None:
+    """After a constant: `2e-x` and `λe-λx` are what copying makes of an exponent."""
+    e, minus, first = cursor.last, cursor.peek(), cursor.peek(1)
+    if e.text != "e" or minus.sign != "-" or minus.space or first.space or cursor.source.latex:
+        return
+    ahead = map(cursor.peek, range(1, 6))
+    run = list(takewhile(lambda token: token.kind != "sign" and not token.space, ahead))
+    if first.sign == "(":
+        run = cursor.tokens[cursor.place + 1 : closing(cursor.tokens, cursor.place + 1) + 1]
+    # `(e-x)` on its own is a difference.
+    opens = cursor.place > 1 and cursor.tokens[cursor.place - 2].sign == "("
+    if any(token.is_name for token in run) and not opens:
+        written = cursor.source.text[first.start : run[-1].end]
+        raise cursor.source.ambiguity(e.start, run[-1].end, f"e^(-{written})", f"e - {written}")
 
 
 def check_number(cursor: Cursor, before: Factor) -> None:

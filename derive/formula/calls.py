@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import sympy as sp
 
 from derive.formula import functions
+from derive.formula.ambiguity import check_euler
 from derive.formula.arguments import (
     OPENINGS,
     at_differential,
@@ -38,6 +39,9 @@ DIFFERENTIAL = sp.Function("d")
 def plain_name(parser: Parser) -> sp.Basic:
     token = parser.take()
     if token.text in CONSTANTS:
+        if token.text == "pi" and parser.at("(") and parser.peek(1).sign == ")":
+            parser.place += 2  # a spreadsheet's PI()
+        check_euler(parser)
         return CONSTANTS[token.text]
     if is_elementary(token.text) or "|" in token.text or "." in token.text:
         raise parser.fail(f"'{token.text}' needs an argument in brackets", token=token)

@@ -7,10 +7,12 @@ import sympy as sp
 
 from derive.arithmetic import special
 from derive.arithmetic.functions import FUNCTIONS
+from derive.errors import Error
 from derive.formula.building import call, indicator, piecewise, power, root
 
 Builder = Callable[..., sp.Basic]
 ANY = -1  # number of arguments
+_MAX_DEGREE = 60
 
 _TRIGONOMETRIC = [
     name + h for name in ("sin", "cos", "tan", "cot", "sec", "csc") for h in ("", "h")
@@ -48,6 +50,22 @@ def _with_first(function: Builder, *first: int) -> Builder:
 
 def _hypergeometric(tops: int) -> Builder:
     return lambda *arguments: sp.hyper(arguments[:tops], arguments[tops:-1], arguments[-1])
+
+
+def _polynomial(family: Builder) -> Builder:
+    def written_out(degree: sp.Expr, *arguments: sp.Expr) -> sp.Basic:
+        if not (degree.is_Integer and 0 <= degree <= _MAX_DEGREE):
+            problem = f"The degree of {family.__name__} is {degree}"
+            raise Error("unsupported", f"{problem}. Write a whole number from 0 to {_MAX_DEGREE}.")
+        return family(degree, *arguments)
+
+    return written_out
+
+
+def _fibonacci(n: sp.Expr) -> sp.Expr:
+    """Binet's formula."""
+    golden = (1 + sp.sqrt(5)) / 2
+    return (power(golden, n) - sp.cos(sp.pi * n) * power(golden, -n)) / sp.sqrt(5)
 
 
 def _arities(function: type[sp.Function]) -> list[int]:
@@ -93,7 +111,7 @@ _COMPOSED: dict[str, dict[int, Builder]] = {
     "exp2": {1: lambda x: power(sp.S(2), x)},
     "sqrt": {1: lambda x: root(x, sp.S(2))},
     "cbrt cuberoot": {1: lambda x: root(x, sp.S(3))},
-    "root surd nthroot": {2: root},
+    "root surd nthroot real_root": {2: root},
     "pow power float_power": {2: power},
     "square": {1: lambda x: power(x, sp.S(2))},
     "rational divide": {2: lambda p, q: p * power(q, sp.S.NegativeOne)},
@@ -106,6 +124,17 @@ _COMPOSED: dict[str, dict[int, Builder]] = {
     "betaln lbeta": {2: lambda a, b: call(sp.log, call(sp.beta, a, b))},
     "beta": {2: sp.beta},
     "digamma psi": {1: _with_first(sp.polygamma, 0)},
+    "trigamma": {1: _with_first(sp.polygamma, 1)},
+    "harmonic harmonicnumber": {1: lambda n: call(sp.polygamma, sp.S.Zero, n + 1) + sp.EulerGamma},
+    "fibonacci": {1: _fibonacci},
+    "fallingfactorial": {2: lambda x, n: call(sp.factorial, n) * call(sp.binomial, x, n)},
+    "kroneckerdelta": {2: lambda i, j: indicator(sp.Eq(i, j))},
+    "legendre legendrep eval_legendre": {2: _polynomial(sp.legendre)},
+    "hermite hermiteh eval_hermite": {2: _polynomial(sp.hermite)},
+    "laguerre laguerrel eval_laguerre": {2: _polynomial(sp.laguerre)},
+    "chebyshevt eval_chebyt": {2: _polynomial(sp.chebyshevt)},
+    "chebyshevu eval_chebyu": {2: _polynomial(sp.chebyshevu)},
+    "assoc_laguerre eval_genlaguerre": {3: _polynomial(sp.assoc_laguerre)},
     "erfcx": {1: lambda x: call(sp.exp, x**2) * sp.erfc(x)},
     "i0": {1: _with_first(sp.besseli, 0)},
     "i1": {1: _with_first(sp.besseli, 1)},

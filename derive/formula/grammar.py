@@ -267,7 +267,7 @@ class Parser(Cursor):
         if at_indicator(self):
             return indicator(self)
         if token.kind == "number":
-            return self.literal()
+            return building.number(self.take().text)
         if token.is_name:
             return calls.named(self)
         if token.sign in calculus.OPERATORS:
@@ -285,14 +285,6 @@ class Parser(Cursor):
         if token.sign not in readers:
             raise self.unexpected()
         return readers[token.sign]()
-
-    def literal(self) -> sp.Expr:
-        token = self.take()
-        e, minus, name = self.peek(), self.peek(1), self.peek(2)
-        if (e.text, minus.sign) == ("e", "-") and name.is_name and not (minus.space or name.space):
-            written = self.source.written(name)
-            raise self.source.ambiguity(e.start, name.end, f"e^(-{written})", f"e - {written}")
-        return building.number(token.text)
 
     def items(self) -> list[sp.Basic]:
         """The list between an opening bracket, just taken, and the closing one."""

@@ -22,6 +22,7 @@ MAX_NAME = 64
 _END = Token("sign", END, 0, 0)
 _WORDS = frozenset({"rate", "max", "mix", "idx", "wt", "cut", "out", "lat", "tot", "var"})
 _AFTER_NAME = frozenset({"*", "**", "^", "/", "+", "-", ")", "]", ",", END, *RELATIONS})
+_LOST = ("-", Space.NONE)  # after the e of xe-x, which may have lost its superscript
 _BEFORE_EULER = re.compile("[A-Za-z]x?e")  # ke^..., kxe^...
 _WITH_DIGITS = re.compile("([A-Za-z]+)([0-9]+)([A-Za-z]*)")
 
@@ -208,7 +209,10 @@ class _Evidence:
             for end in sorted(endings, reverse=True):
                 part = run[start:end]
                 last = end == len(run)
-                euler = part == "e" and last and following.sign in ("^", "**")
+                is_raised = (
+                    following.sign in ("^", "**") or (following.sign, following.space) == _LOST
+                )
+                euler = part == "e" and last and is_raised
                 applied = part in ELEMENTARY and not (
                     last and following.sign in _AFTER_NAME - {"^", "**"}
                 )

@@ -285,7 +285,7 @@ class _Lexer:
     def style(self, name: str) -> None:
         special = _SPECIAL_LETTER.match(self.text, self.end)
         letter = special and (special[1] or special[2])
-        if special and letter and name in ("mathbb", "mathbf", "mathds", "boldsymbol", "bm"):
+        if special and letter and name in spellings.BOLD_FONTS:
             self.end = special.end()
             self.emit("sign", _BLACKBOARD[letter])
         elif (opening := _STYLED.match(self.text, self.end)) and opening.group().endswith("{"):

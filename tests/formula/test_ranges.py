@@ -44,6 +44,7 @@ a, b, x = map(symbol, "abx")
         r"2x\,\mathbf{1}_{\{0 < x < 1\}}",
         r"2x\chi_{[0,1]}(x)",
         r"2x\,\mathbb{1}_{[0,1]}",
+        r"2x\,\mathbbm{1}_{[0,1]}",
         r"f(x) = \begin{cases} 2x & \text{if $0<x<1$,} \\ 0 & \text{otherwise.} \end{cases}",
         r"\left\{\begin{array}{ll} 2x & \mbox{if } 0<x\le 1 \\ 0 & \mbox{else}\end{array}\right.",
         r"{\begin{cases}2x&{\text{for }}0<x\leq 1,\\[8pt]0&x<0\ {\text{ or }}\ x>1.\end{cases}}",

@@ -90,6 +90,10 @@ CODE = [
     ("1/2 x E^-Abs[x]/Sqrt[2 Pi]", "x*exp(-Abs(x))/(2*sqrt(2*pi))"),
     (r"f[x_] := Log[2, 1 + x] BesselK[0, \[Lambda] x]", "log(1 + x, 2)*besselk(0, lambda*x)"),
     ("ArcTan[1, x]", "atan(x)"),
+    ("=EXP(-x)*POWER(x, 2)/PI()", "x**2*exp(-x)/pi"),
+    ("(e-x)/(e-1)", "(exp(1) - x)/(exp(1) - 1)"),
+    ("HermiteH[3, x] + legendre(2, x)", "8*x**3 - 12*x + (3*x**2 - 1)/2"),
+    ("assoc_laguerre(2, 1, x)*chebyshevt(2, x)", "(x**2/2 - 3*x + 3)*(2*x**2 - 1)"),
 ]
 LATEX = [
     (r"{\displaystyle {1 \over \pi }\left[{\gamma  \over x^{2}}\right],}", "gamma/(pi*x**2)"),
