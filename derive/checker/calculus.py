@@ -13,7 +13,7 @@ from derive.arithmetic.floats import Floats
 from derive.arithmetic.precise import Precise, context
 from derive.deadline import TimeUp, deadline
 
-# Where the mass lies. If it has a value, an integral over an infinite range is split there.
+# Where the mass lies. If it has a value, an integral is split there.
 CENTRE = sp.Dummy("centre", real=True)
 DIGITS = 30
 
@@ -149,11 +149,12 @@ class _Floats(Floats):
         body, variable, start, end = _outermost(node)
         lower, upper = np.minimum(self(start), self(end)), np.maximum(self(start), self(end))
         cuts = list(map(self, kinks(body, variable)))
-        if np.isinf(lower).any() or np.isinf(upper).any():
+        nested = self.nested or is_nested(node)
+        has_peak = CENTRE in self.known and not nested
+        if has_peak or np.isinf(lower).any() or np.isinf(upper).any():
             cuts.append(self.known.get(CENTRE, 0.0))
         cuts = [np.clip(np.where(np.isnan(cut), lower, cut), lower, upper) for cut in cuts]
         ends = np.sort(np.broadcast_arrays(lower, *cuts, upper), axis=0)[..., None]
-        nested = self.nested or is_nested(node)
         step, reach = _RULES[nested]
         t = np.arange(-reach, reach + step / 2, step)
         odds, growth = np.exp(np.pi / 2 * np.sinh(t)), step * np.pi / 2 * np.cosh(t)

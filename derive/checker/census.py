@@ -1,5 +1,6 @@
 """What can be told about a page's names before any of its claims is judged."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,6 +15,7 @@ from derive.checker.support import stated_ends
 from derive.notation import symbol
 
 _UNIFORM_LAWS = {"u", "unif", "uniform", "uni"}
+_NORMAL_LAWS = {"n", "normal", "norm"}
 _UNIFORM_STEMS = {"v", "w", "r", "q", "eta", "epsilon", "varepsilon"}
 _RANGED_STEMS = {"u", "v", "w", "theta", "phi", "varphi"}
 
@@ -34,18 +36,37 @@ def census(claims: Claims, conditions: Sequence[sp.Basic]) -> Scope:
     scope.dummies |= {name for name in moved if name.name.endswith("_prime")}
     for equation in equations:
         head, first = equation.head, equation.sides[1]
-        if is_signature(head) and Name.of(head).role in ("density", "CDF", "survival function"):
+        if is_signature(head) and _gives_law(head, head is signatures[0]):
             bodies = sp.Tuple(*(s.value for s in equation.sides[1:] if not s.value.is_Symbol))
             names = bodies.free_symbols - set(arguments(head))
             scope.shapes |= {name for name in names if stem(name) != "u"}
         if head.is_Symbol and stem(head) not in "xyz" and _is_unit_uniform(first):
             scope.uniforms.add(head)
+    if any(stem(name) in ("xi", "r") for name in whole.free_symbols - scope.shapes - paired):
+        scope.shapes |= _coordinates_named_u(equations)
     given = [head for head in heads if head.is_Symbol or head.is_Pow and head.base.is_Symbol]
     given = [head for head in given if not _is_inverted(head, equations)]
     variables = [arguments(head) for head in signatures if Name.of(head).role != "quantile"]
     taken = sp.Tuple(*given, *variables, *scope.shapes, *scope.substituted).free_symbols
     _never_defined(scope, claims, conditions, {name.name.lower() for name in taken}, bool(paired))
     return scope
+
+
+def _coordinates_named_u(equations: Sequence[Equation]) -> set[sp.Symbol]:
+    """If a density of u is not 1, then u is no uniform, and nor is a u_0 in it."""
+    return {
+        name
+        for e in equations
+        if is_signature(e.head) and Name.of(e.head).role == "density" and 1 not in e.whole
+        if any(stem(variable) == "u" for variable in arguments(e.head))
+        for name in e.whole.free_symbols
+        if stem(name) == "u"
+    }
+
+
+def _gives_law(head: Any, is_first: bool) -> bool:
+    role = Name.of(head).role
+    return role in ("density", "CDF", "survival function") or (is_first and role is None)
 
 
 def _is_inverted(name: sp.Basic, equations: Sequence[Equation]) -> bool:
@@ -89,12 +110,18 @@ def _is_unit_uniform(side: Side) -> bool:
     return is_uniform and side.value.args in ((0, 1), (sp.Interval(0, 1),))
 
 
+def _is_scaled_normal(side: Side) -> bool:
+    """Whether it is N(μ, σ²). Without the square, the deviation or the variance may be meant."""
+    is_normal = _law_name(side.value) in _NORMAL_LAWS and len(side.value.args) == 2
+    return is_normal and bool(re.search(r"(?:\^\{?2|²)(?:\W|right)*$", side.text))
+
+
 def declare(scope: Scope, name: sp.Symbol, side: Side) -> None:
     """Define a name with a standard law as a formula in a uniform of its own."""
     law, given, draw = _law_name(side.value), side.value.args, symbol(f"U_{name}")
     if law in _UNIFORM_LAWS and len(given) == 2:
         scope.define(name, side, given[0] + (given[1] - given[0]) * draw)
-    elif law in ("n", "normal", "norm") and given == (0, 1):
+    elif law in _NORMAL_LAWS and given == (0, 1):
         scope.define(name, side, sp.sqrt(2) * sp.erfinv(2 * draw - 1))
     elif law.startswith("exp") and given == (1,):
         scope.define(name, side, -sp.log(1 - draw))
@@ -106,6 +133,9 @@ def without_law(equation: Equation, scope: Scope) -> Equation:
     last, head = equation.sides[-1], equation.head
     if last.relation != "sim" or not (last.value.is_Symbol or _law_name(last.value)):
         return equation
+    if head.is_Symbol and _is_scaled_normal(last):
+        scope.normals[head] = last.value.args
+        scope.fixed |= last.value.free_symbols - set(scope.definitions)
     is_new = head.is_Symbol and not scope.defined(head) and head not in scope.uniforms
     if len(equation.sides) == 2 and is_new and not scope.owner(head):
         declare(scope, head, last)

@@ -11,7 +11,7 @@ from sympy.core.function import AppliedUndef
 
 from derive.checker.calculus import Area
 from derive.checker.findings import Counterexample, Finding, Kind
-from derive.checker.names import arguments
+from derive.checker.names import arguments, looks_uniform, same_letter, stem
 from derive.checker.page import Snippet
 from derive.checker.slips import Repair
 from derive.errors import Error
@@ -23,6 +23,9 @@ _EQUALITIES = {"=", "approx", "propto", "sim"}
 _ROUNDED = re.compile(r"(?<![\d.])(?:0?\.0*[1-9]\d\d|[1-9]\d*\.\d\d)")
 _ROUNDING = 6e-3  # the relative error of three significant digits
 _MOST_AMBIGUITIES = 6
+_OF_COSINE = re.compile(r"([pPfF])\(\\cos\s*\\?\w+\)\s*&?=")
+_NORMAL_CDF = re.compile(r"\\Phi|Φ")
+_NORMAL_PDF = re.compile(r"(?:phi|[φϕ])\s*(?:\\!|\\left|\\[bB]igg?l?)*\(")
 _HOLDS_CLAIM = re.compile(r"=.*[A-Za-z\\]", re.S)
 
 
@@ -96,7 +99,7 @@ class Equation:
     def conditions(self) -> list[sp.Basic]:
         return [*self.guard, *self.before, *self.after]
 
-    def renamed(self, old: sp.Symbol, new: sp.Symbol) -> "Equation":
+    def renamed(self, old: sp.Expr, new: sp.Symbol) -> "Equation":
         sides = [replace(side, value=side.value.xreplace({old: new})) for side in self.sides]
         groups = self.guard, self.before, self.after
         guard, before, after = ([c.xreplace({old: new}) for c in group] for group in groups)
@@ -131,19 +134,22 @@ def read_claims(rows: Sequence[Snippet], shorter: Collection[int] = ()) -> Claim
     drafts = [statement for row in rows for statement in _read(row, (), (), [])]
     heads = [s.sides[0] for s in drafts if s.sides and s.relations[:1] in (("=",), ("propto",))]
     functions = {head.name for head in heads if isinstance(head, AppliedUndef)}
+    functions |= {found[1] for row in rows if (found := _OF_COSINE.match(row.text))}
+    if _NORMAL_CDF.search(page := " ".join(row.text for row in rows)) and _NORMAL_PDF.search(page):
+        functions.add("phi")
     sides = [
         side for draft in drafts if draft.relations for side in draft.sides if side is not None
     ]
     names = {name.name for name in sp.Tuple(*sides).free_symbols} - functions
     loose: list[sp.Basic] = []
-    subject = None
+    subjects: list[sp.Symbol] = []
     for above, row in pairwise([*rows[:1], *rows]):
         loose = [] if above.part != row.part and claims.equations else loose
         own: list[Equation] = []
         leading: list[sp.Basic] = []
-        for statement in _read(row, names, functions, claims.unread):
+        for statement in _untangled(_read(row, names, functions, claims.unread)):
             if len(statement.sides) == 1 and not statement.is_condition:
-                subject = _mention(statement.sides[0], subject, claims)
+                subjects = _mention(statement.sides[0], subjects, claims)
             elif statement.relations and _EQUALITIES.issuperset(statement.relations):
                 for equation in _equations(statement, row, claims.equations):
                     if not equation.before and not own:
@@ -153,11 +159,39 @@ def read_claims(rows: Sequence[Snippet], shorter: Collection[int] = ()) -> Claim
             elif parts := _conditions(statement):
                 (own[-1].guard if own else leading).extend(parts)
         if own:
-            loose, subject = own[-1].after, None
+            loose, subjects = own[-1].after, []
         else:
             loose += leading
-    claims.equations = [equation for equation in claims.equations if len(equation.sides) > 1]
+    claims.equations = _in_cosine([e for e in claims.equations if len(e.sides) > 1])
+    _name_first_chance(claims.equations)
     return claims
+
+
+def _name_first_chance(equations: list[Equation]) -> None:
+    """A page that starts from P(X > x) starts from S(x), and one from P(X ≤ x) from F(x)."""
+    first = next((e for e in equations if isinstance(e.head, AppliedUndef)), None)
+    if first is None or first.head.name != "P" or len(first.head.args) != 1:
+        return
+    event = first.head.args[0]
+    if isinstance(event, sp.GreaterThan | sp.StrictGreaterThan | sp.LessThan | sp.StrictLessThan):
+        draw, x = event.args
+        if draw.is_Symbol and x.is_Symbol and same_letter(draw, x) and not looks_uniform(draw):
+            name = sp.Function("F" if event.lts == draw else "S")
+            first.sides[0] = replace(first.sides[0], value=name(x))
+
+
+def _in_cosine(equations: list[Equation]) -> list[Equation]:
+    """A page that gives p(cos θ), and no function of θ itself, has cos θ for its variable."""
+    calls = (e.head for e in equations if isinstance(e.head, AppliedUndef))
+    variables = {variable for call in calls for variable in arguments(call)}
+    cosines = [v for v in variables if isinstance(v, sp.cos) and v.args[0].is_Symbol]
+    if len(cosines) != 1 or cosines[0].args[0] in variables:
+        return equations
+    (angle,), name = cosines[0].args, symbol(f"cos_{cosines[0].args[0]}")
+    for equation in equations:
+        if equation.head == angle and equation.whole.has(sp.acos):
+            equation.sides = [replace(side, value=sp.cos(side.value)) for side in equation.sides]
+    return [equation.renamed(cosines[0], name) for equation in equations]
 
 
 def _presentable(formula: sp.Basic) -> sp.Basic:
@@ -208,14 +242,28 @@ def _read(
         return ()
 
 
-def _mention(value: Any, subject: Any, claims: Claims) -> Any:
-    """Note a lone value. An interval belongs to the name before it, as in "U on (-1, 1)"."""
+def _untangled(statements: Iterable[Statement]) -> Iterator[Statement]:
+    """In "S = U² + V² < 1", a name is defined and then tested."""
+    for whole in statements:
+        sides, spans, relations = whole.sides, whole.spans, whole.relations
+        is_tested = len(sides) == 3 and relations[0] == "=" and relations[1] not in _EQUALITIES
+        if is_tested and isinstance(sides[1], sp.Add) and all(t.is_Pow for t in sides[1].args):
+            yield replace(whole, sides=sides[:2], spans=spans[:2], relations=relations[:1])
+            yield replace(whole, sides=sides[::2], spans=spans[::2], relations=relations[1:])
+        else:
+            yield whole
+
+
+def _mention(value: Any, subjects: list[sp.Symbol], claims: Claims) -> list[sp.Symbol]:
+    """Note a lone value. An interval belongs to the names before it: "U and V on (-1, 1)"."""
     if isinstance(value, sp.Tuple) and len(value) == 2 and value[0].is_number:
         value = sp.Interval(*value)
     claims.mentions.append(value)
-    if isinstance(value, sp.Interval) and subject is not None:
+    for subject in subjects if isinstance(value, sp.Interval) else ():
         claims.ranges.setdefault(subject, (value.start, value.end))
-    return value if isinstance(value, sp.Symbol) else None
+    if not isinstance(value, sp.Symbol):
+        return []
+    return [*(s for s in subjects if {stem(s), stem(value)} <= {"u", "v", "w"}), value]
 
 
 def _conditions(statement: Statement) -> list[sp.Basic]:

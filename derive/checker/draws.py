@@ -21,6 +21,7 @@ Fault = tuple[str, Counterexample]
 _DRAWS = 40_000
 _GAP = {1: 4e-4, 2: 4e-3}  # what the lattice may miss a probability by, in one and more dimensions
 _STEP = 1e-6
+_SETTINGS = 6
 
 
 def _sample(formulas: Sequence[sp.Expr], at: dict, count: int = _DRAWS) -> tuple[list[Array], dict]:
@@ -94,8 +95,13 @@ class Joint:
 
     @cached_property
     def at(self) -> dict[sp.Symbol, float]:
+        """General values of the parameters, for which the region is not empty if there are any."""
         usable = [c for c in self.conditions if c.free_symbols <= self.parameters]
-        return {name: float(c[0, 0]) for name, c in settings_for(self.parameters, usable).items()}
+        columns = settings_for(self.parameters, usable)
+        rows = zip(*(column[:_SETTINGS, 0].tolist() for column in columns.values()), strict=True)
+        settings = [dict(zip(columns, row, strict=True)) for row in rows] or [{}]
+        filled = (at for at in settings if self._corner(np.inf, np.inf, at) > 0)
+        return next(filled, settings[0]) if len(columns) > 1 else settings[0]
 
     @cached_property
     def mass(self) -> float:
@@ -110,9 +116,12 @@ class Joint:
 
     def chance(self, first: Any, second: Any) -> Any:
         """The mass below and to the left of these points."""
+        return self._corner(first, second, self.at)
+
+    def _corner(self, first: Any, second: Any, at: dict) -> Any:
         (x, y), (a, b) = self.variables, sp.symbols("_a _b", real=True)
         corner = Area(self.weight, (y, -sp.oo, b), (x, -sp.oo, a))
-        return floats(corner, {**self.at, a: first, b: second})
+        return floats(corner, {**at, a: first, b: second})
 
     def fault(self, pair: Sequence[sp.Expr]) -> Fault | None:
         return self._pointwise(pair) or self._coverage(pair)

@@ -1,6 +1,6 @@
 """Equations that no single law explains: they must hold whatever the values of their names."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise, product
 from typing import Any
@@ -9,7 +9,7 @@ import sympy as sp
 
 from derive.checker.calculus import recognised
 from derive.checker.claims import Equation, Side
-from derive.checker.findings import EQUAL, UNEQUAL, Counterexample, Finding
+from derive.checker.findings import EQUAL, UNEQUAL, Finding
 from derive.checker.laws import settings_for
 from derive.checker.names import has_calculus, is_substantial
 from derive.checker.scope import Scope
@@ -43,7 +43,7 @@ class Identities:
         sides = equation.sides[start:]
         known, is_open = self._known(sides)
         for index, ((before, left), (side, right)) in enumerate(pairwise(known)):
-            trial = self._trial(left, right).loosened(side.tolerance)
+            trial = self.trial(left, right).loosened(side.tolerance)
             outcome = self._agree(left, right) or trial.decide(left, right)
             names = [self.scope.strangers(value, None) for value in (left, right)]
             is_drawn = any(map(self.scope.is_uniform, names[0])) or not names[0]
@@ -52,7 +52,9 @@ class Identities:
             if outcome is True or (index and self._agree(known[0][1], right)):
                 self.findings.append(side.finding("verified", EQUAL))
             elif outcome and (is_drawn or (has_calculus(before.value) and names[0] == names[1])):
-                self._accuse(before, side, left, outcome)
+                self.findings.append(
+                    side.error(UNEQUAL, outcome, before.value, self.mend(side, left))
+                )
             else:
                 is_open = True
         if is_open and len(sides) > 1:
@@ -81,27 +83,30 @@ class Identities:
         is_open = any(value is None and is_substantial(side.value) for side, value in values)
         return [(side, value) for side, value in values if value is not None], is_open
 
-    def _trial(self, *values: sp.Basic) -> Trial:
+    def trial(self, *values: sp.Basic) -> Trial:
         fixed = self.scope.fixed
         conditions = [c for c in self.conditions if c.free_symbols <= fixed]
         settings = settings_for(sp.Tuple(*values).free_symbols & fixed, conditions)
         return Trial({name: column[:3] for name, column in settings.items()}, 3).covering(*values)
 
     def _agree(self, left: sp.Expr, right: sp.Expr) -> bool:
-        """Equal, perhaps with 1 - U for U."""
-        trial = self._trial(left, right)
-        uniforms = [name for name in right.free_symbols if self.scope.is_uniform(name)][:3]
-        flips = (
-            dict(zip(uniforms, new, strict=True))
-            for new in product(*([u, 1 - u] for u in uniforms))
-        )
-        return any(trial.agrees(left, right.xreplace(flip)) for flip in flips)
+        """Equal, perhaps with 1 - U for U. A polar angle arctan(y/x) is meant in its quadrant."""
+        if any(angle.has(sp.sin) and angle.has(sp.cos) for angle in right.atoms(sp.atan)):
+            acute = {name: name / 4 for name in left.free_symbols if self.scope.is_uniform(name)}
+            left, right = left.xreplace(acute), right.xreplace(acute)
+        trial = self.trial(left, right)
+        return any(trial.agrees(left, reading) for reading in self.flips(right))
 
-    def _accuse(self, before: Side, side: Side, true: sp.Expr, proof: Counterexample | Any) -> None:
+    def flips(self, value: Any) -> Iterator[Any]:
+        """The value itself, and then with 1 - U for some of its uniforms."""
+        uniforms = sorted(filter(self.scope.is_uniform, value.free_symbols), key=str)[:3]
+        for new in product(*([u, 1 - u] for u in uniforms)):
+            yield value.xreplace(dict(zip(uniforms, new, strict=True)))
+
+    def mend(self, side: Side, true: sp.Expr) -> Repair:
         def is_right(written: sp.Expr) -> bool:
             value = self.scope.expand(written)
-            return self._trial(true, value).agrees(true, value)
+            return self.trial(true, value).agrees(true, value)
 
         names = true.free_symbols | side.value.free_symbols
-        mended = repair(side.value, is_right, names) or Repair(recognised(true))
-        self.findings.append(side.error(UNEQUAL, proof, before.value, mended))
+        return repair(side.value, is_right, names) or Repair(recognised(true))

@@ -6,6 +6,7 @@ from itertools import product
 from typing import Any
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from derive.checker.calculus import recognised
 from derive.checker.claims import Equation, Side
@@ -31,7 +32,7 @@ def open_joint(
     usable = [(s, v) for s, v in values if v is not None and not v.has(*older - set(variables))]
     if not usable:
         return None
-    side, formula = usable[0]
+    side, formula = min(usable, key=lambda entry: _has_jacobian(entry[0]))
     solved = [e for e in ahead if e.head in formula.free_symbols and looks_constant(e.head)]
     solved = [e for e in solved if e.sides[-1].value.is_number]
     shape = formula.subs(solved[0].head, 1) if solved else formula
@@ -48,6 +49,10 @@ def open_joint(
     scope.helpers[equation.head.name, 2] = variables, joint.weight
     identities.findings.append(finding := _judge_mass(equation, side, joint, scope))
     return None if finding.kind == "undecided" else (joint, side)
+
+
+def _has_jacobian(side: Side) -> bool:
+    return any(call.name == "Jacobian" for call in side.value.atoms(AppliedUndef))
 
 
 def _normaliser(joint: Joint) -> sp.Expr:
@@ -70,7 +75,7 @@ def _readings(equation: Equation, bare: Joint) -> Iterator[Joint]:
         ("r", "rho"), [sp.oo, *radii]
     )
     if {stem(x), stem(y)} <= set(ends) and not all(sp.Tuple(*near).has(v) for v in (x, y)):
-        corners = product(ends[stem(x)], ends[stem(y)])
+        corners = sorted(product(ends[stem(x)], ends[stem(y)]), key=lambda c: 2 * sp.pi not in c)
         regions = [[*near, x > 0, y > 0, x < a, y < b] for a, b in corners] + regions
     elif not row:
         quadrant = [*near, x > 0, y > 0]

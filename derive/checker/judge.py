@@ -34,7 +34,7 @@ from derive.checker.sources import Opening
 from derive.checker.support import Ends
 from derive.deadline import TimeUp, deadline
 from derive.errors import Error
-from derive.notation import symbol
+from derive.notation import Bracket, symbol
 
 _LINE_SECONDS = 20
 _GIVES_DENSITY = re.compile(r"[fpg](?:_\S+?)?(?:\\left)?\(")
@@ -56,8 +56,9 @@ class Judge:
         equations = self.claims.equations
         for index, equation in enumerate(equations):
             self.ahead = equations[index + 1 :]
+            self.pairs.seen.append(equation)
             with self._guarded(equation.sides[-1]):
-                self._equation(without_law(equation, self.scope))
+                self._equation(self._without_gloss(without_law(equation, self.scope)))
         if equations:
             with self._guarded(equations[-1].sides[-1]):
                 self._settle()
@@ -95,6 +96,7 @@ class Judge:
         head = equation.head
         if len(equation.sides) < 2 or not all(isinstance(s.value, sp.Expr) for s in equation.sides):
             return
+        self._free_uniforms(equation)
         if is_signature(head) and is_pair(head):
             self._joint(equation)
         elif is_signature(head):
@@ -103,6 +105,26 @@ class Judge:
             self._assignment(assignment)
         else:
             self._chain(equation, self.scope.topic_in(equation.whole))
+
+    def _free_uniforms(self, equation: Equation) -> None:
+        """Once the CDF is found, a u that was substituted in its integral may be a level."""
+        scope = self.scope
+        is_found = bool(scope.topics) and "CDF" in scope.topics[-1].law.closed
+        if is_found and not equation.whole.has(sp.Integral, Bracket):
+            for name in filter(scope.is_uniform, equation.whole.free_symbols & scope.substituted):
+                scope.definitions.pop(name, None)
+                scope.substituted.discard(name)
+
+    def _without_gloss(self, equation: Equation) -> Equation:
+        """Without a side that only says what the variable stands for, as in "μ = cos θ = ..."."""
+        scope, sides = self.scope, equation.sides
+        for own, gloss in (sides[:2], sides[1::-1]) if len(sides) > 2 else ():
+            topic = scope.owner(own.value) if own.value.is_Symbol else None
+            value = scope.attempt(gloss.value, topic) if isinstance(gloss.value, sp.cos) else None
+            names = scope.strangers(value, topic) if topic and value is not None else set()
+            if names and not any(map(scope.is_uniform, names)):
+                return replace(equation, sides=[own, *sides[2:]])
+        return equation
 
     def _chain(self, equation: Equation, topic: Topic | None, start: int = 0) -> None:
         """Judge the links from this side on."""
@@ -123,7 +145,8 @@ class Judge:
 
     def _joint(self, equation: Equation) -> None:
         scope, head = self.scope, equation.head
-        if self.pairs.is_complete():
+        is_last = not any(other.head.is_Symbol for other in self.ahead)  # it sums up the draws
+        if self.pairs.is_complete() and (self.pairs.joints or not is_last):
             self._close(head)
         is_known = scope.helpers.get((head.name, 2), ((), None))[0] == arguments(head)
         is_density = Name.of(head).role == "density" or head.name in ("g", "q")
@@ -227,6 +250,7 @@ class Judge:
         scope, topic, equation = self.scope, assignment.topic, assignment.equation
         name, side, meaning = assignment.name, assignment.side, assignment.meaning()
         if meaning in ("definition", "sampler"):
+            self.pairs.make_room(name)
             self.identities.define(equation, side)
         if topic is None:
             self._chain(equation, None, start=int(meaning != "claim"))

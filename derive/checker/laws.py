@@ -211,3 +211,8 @@ class Law:
                 places.append(other.places(0))
         x = np.array(places)
         return Trial({**settings, self.variable: x, CENTRE: x[:, [len(_LEVELS) // 2]]}, len(rows))
+
+
+def normal_law(x: sp.Symbol, mean: sp.Expr, variance: sp.Expr) -> Law:
+    formula = sp.exp(-((x - mean) ** 2) / (2 * variance)) / sp.sqrt(2 * sp.pi * variance)
+    return Law(formula, x, (-sp.oo, sp.oo))

@@ -100,6 +100,15 @@ class Outlook:
                 if len(levels) == 1:
                     yield "quantile", value.subs(levels.pop(), LEVEL)
 
+    def limits(self) -> set[sp.Symbol]:
+        """The names that stand as limits of the integrals ahead, and that no formula gives."""
+        parts = (part for equation in self.ahead for part in equation.whole.atoms(sp.Integral))
+        ends = {end for part in parts for end in part.limits[-1][1:] if end.is_Symbol}
+        given = {equation.head for equation in self.ahead}
+        return {
+            end for end in ends - given if not self.is_x(end) and not self.scope.is_uniform(end)
+        }
+
     def hints(self, parameters: set[sp.Symbol]) -> Hints:
         ends: list[Any] = [(m.start, m.end) for m in self.mentions if isinstance(m, sp.Interval)]
         ends = [pair for pair in ends if pair != (0, 1)]  # which is the range of the uniform

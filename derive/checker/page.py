@@ -39,7 +39,7 @@ _LAYOUT = re.compile(
     r"\\(?:begin|end)\{(?:aligned|alignedat|split|gathered|align\*?|equation\*?)\}(?:\{\d\})?"
     rf"|\\(?:short)?intertext{BRACED}|(?<=\\\\)\[[\d.]+\w\w\]|^\s*:label:.*"
 )
-_ARRAY = re.compile(r"\A\s*\\begin\{array\}\{[^}]*\}|\\end\{array\}[\s.,]*\Z")
+_ARRAY = re.compile(r"\A\s*\\begin\{(?:array\}\{[^}]*|cases)\}|\\end\{(?:array|cases)\}[\s.,]*\Z")
 _NESTING = re.compile(r"\\begin\b|\\end\b|\\\\|\\[{}]|[{}]")
 _CONTINUES = re.compile(r"(?:[\s&]|\\q?quad|\{\})*(?:[-+]|\\times|\\cdot(?!s))[^=]*\Z")
 _RELATION = re.compile(r"[=<>≤≥∈∼~∝＝]|\\(?:[lg]eq?|in|sim|propto)\b")

@@ -8,9 +8,12 @@ import sympy as sp
 
 from derive.checker.calculus import floats, solutions
 from derive.checker.claims import Claims, Equation, Side
+from derive.checker.directions import Coordinate, Directions, is_full_turn
 from derive.checker.draws import Fault, Joint, Single
 from derive.checker.findings import UNEQUAL, Finding, inheriting
 from derive.checker.identities import Identities
+from derive.checker.laws import normal_law
+from derive.checker.methods import accepted
 from derive.checker.names import same_letter, stem
 from derive.checker.scope import Topic
 from derive.checker.slips import Repair, repair
@@ -34,9 +37,16 @@ class Pairs:
         self.joints: list[tuple[Joint, Side]] = []
         self.samplers: dict[sp.Symbol, Topic] = {}
         self.judged: set[sp.Symbol] = set()
+        self.seen: list[Equation] = []  # of this derivation
+        self.inside: dict[sp.Symbol, sp.Expr] = {}
 
     def is_complete(self) -> bool:
         return any(self._targets())
+
+    def make_room(self, name: sp.Symbol) -> None:
+        """Judge a finished sampler before another formula takes its name."""
+        if name in self.samplers and not self.joints and self._drawn(name) is not None:
+            self.settle()
 
     def settle(self) -> None:
         """Judge the finished draws, and then the equations that waited for them."""
@@ -49,8 +59,38 @@ class Pairs:
         mended, scope.definitions = scope.definitions, written
         for equation in identities.pending:
             self._settle_pending(equation, mended)
+        self._judge_coordinates()
         self._note_unjudged()
-        self.joints, self.samplers, identities.pending = [], {}, []
+        self.joints, self.samplers, self.seen, identities.pending = [], {}, [], []
+
+    def _judge_coordinates(self) -> None:
+        if any(finding.kind == "error" for finding in self.findings):
+            return
+        directions, point = Directions(self.identities, self.seen, self.judged), self._point()
+        directions.judge_turn(self.claims.mentions)
+        names = {name for name, _ in point}
+        if (
+            len(point) > 1
+            and names - self.judged
+            and directions.judge(point)
+            and self._is_sampled()
+        ):
+            self.judged |= names
+
+    def _point(self) -> list[Coordinate]:
+        """The last vector that is written out, or else the names that end in x, y and z."""
+        for side in (equation.sides[-1] for equation in reversed(self.seen)):
+            if isinstance(side.value, sp.Tuple) and side.value.has(sp.cos):
+                parts = zip(map(symbol, "xyz"), side.value, strict=False)
+                return [(name, replace(side, value=part)) for name, part in parts]
+        named = {
+            name.name.rpartition("_")[2].lower(): (name, side)
+            for name, side in self.scope.definitions.items()
+        }
+        return [named[axis] for axis in "xyz" if axis in named]
+
+    def _is_sampled(self) -> bool:
+        return bool(self.judged) or any(topic.is_solved for topic in self.scope.topics)
 
     def _define_by(self, equation: Equation) -> bool:
         """Take "R² = -2 ln U" as the definition of R, if the page uses R and has no other."""
@@ -59,6 +99,7 @@ class Pairs:
         names = scope.strangers(gap, None) if gap is not None else set()
         unknown = [name for name in names if not scope.is_uniform(name)]
         used = sp.Tuple(*(side.value for side in scope.definitions.values())).free_symbols
+        used |= {variable for joint, _ in self.joints for variable in joint.variables}
         is_used = len(unknown) == 1 and any(same_letter(unknown[0], name) for name in used)
         if not is_used or len(names) < 2 or all(s.value.has(*unknown) for s in equation.sides):
             return False
@@ -74,8 +115,15 @@ class Pairs:
         inputs = self.scope.strangers(value, None) if value is not None else set()
         return value if inputs and all(map(self.scope.is_uniform, inputs)) else None
 
+    def _outputs(self, target: Target) -> list[Any]:
+        """Their values. If points outside a disc are rejected, the uniforms fill that disc."""
+        values = [self._drawn(name) for name in target.outputs]
+        return [value if value is None else value.xreplace(self.inside) for value in values]
+
     def _targets(self) -> Iterator[Target]:
-        yield from (Target(Single(topic.law), [name]) for name, topic in self.samplers.items())
+        for name, topic in self.samplers.items():
+            if not topic.law.parameters & self.scope.variables():  # or it is judged in its pair
+                yield Target(Single(topic.law), [name])
         spare = self._standard_pair()
         is_cartesian = [stem(joint.variables[0]) in "xz" for joint, _ in self.joints]
         for (joint, _), may_rename in zip(self.joints, is_cartesian, strict=True):
@@ -87,6 +135,10 @@ class Pairs:
         if self.claims.is_normal and spare and not any(is_cartesian):
             x, y = symbol("z_1"), symbol("z_2")
             yield Target(Joint(sp.exp(-(x**2 + y**2) / 2) / (2 * sp.pi), (x, y)), spare)
+        for name, written in self.scope.normals.items():
+            if not self.scope.owner(name) and self._drawn(name) is not None:
+                law = normal_law(symbol(name.name.lower()), *map(self.scope.expand, written))
+                yield Target(Single(law), [self.scope.defined(name)])
 
     def _standard_pair(self) -> list[sp.Symbol]:
         """The last two draws with the usual names of a normal pair, and no parameters."""
@@ -122,8 +174,7 @@ class Pairs:
         return [Target(Single(topics[0].law), [name]) for name in names[-1:]]
 
     def _note_unjudged(self) -> None:
-        scope = self.scope
-        is_sampled = bool(self.judged) or any(topic.is_solved for topic in scope.topics)
+        scope, is_sampled = self.scope, self._is_sampled()
         for joint, _ in self.joints if not self.judged else ():
             for name in filter(None, map(scope.defined, joint.variables)):
                 if any(
@@ -142,7 +193,8 @@ class Pairs:
     def _judge(self, target: Target) -> bool:
         """Report on one target. False if the draws are wrong."""
         scope = self.scope
-        values = [self._drawn(name) for name in target.outputs]
+        self.inside = accepted(self.seen, scope)
+        values = self._outputs(target)
         sides = [scope.definitions[name] for name in target.outputs]
         if None in values or sp.Tuple(*values).has(*scope.fixed - target.law.parameters):
             self.findings += [s.finding("undecided", _UNCLEAR) for s in sides]
@@ -200,13 +252,25 @@ class Pairs:
         found = next(filter(None, (self._mend(target, group, steps) for group in groups)), None)
         if found is None:
             scope.definitions = written
-            found = outputs[target.law.culprit([scope.expand(name) for name in outputs])], None
+            polar = self._polar_culprit(outputs, steps)
+            found = polar or outputs[target.law.culprit(self._outputs(target))], None
         name, mended = found
         side, (message, proof) = written[name], fault
-        if name in solved and mended and mended.formula.free_symbols >= side.value.free_symbols:
+        if name in solved and (
+            not mended or mended.formula.free_symbols >= side.value.free_symbols
+        ):
             side, message = solved[name].source, "This law does not lead to the joint density."
         self.findings.append(side.error(message, proof, name, mended))
         return side.line
+
+    def _polar_culprit(self, outputs: list[sp.Symbol], steps: list[sp.Symbol]) -> Any:
+        """If the outputs are just r cos θ and r sin θ, the fault is in r or in θ."""
+        x, *rest = (self.scope.definitions[name].value for name in outputs)
+        for angle in steps:
+            if rest and {sp.cos(angle) / sp.sin(angle)} & {x / rest[0], rest[0] / x}:
+                radii = (n for n in steps if n != angle and n not in outputs)
+                return next(radii, None) if is_full_turn(self._drawn(angle)) else angle
+        return None
 
     def _mend(self, target: Target, group: list, steps: list) -> tuple[Any, Repair | None] | None:
         """Edit these definitions together. If that mends the sampler, the scope keeps the edit."""
@@ -215,7 +279,7 @@ class Pairs:
         def is_right(new: sp.Tuple) -> bool:
             edited = zip(group, new, strict=True)
             scope.definitions = written | {n: replace(written[n], value=v) for n, v in edited}
-            values = [self._drawn(name) for name in target.outputs]
+            values = self._outputs(target)
             return (
                 None not in values and target.law.is_near(values) and not target.law.fault(values)
             )

@@ -58,6 +58,13 @@ class Signature:
         role = self.scope.role(self.head)
         if name.letter == "P" and not self.own and not letters & {"p", "f", "S"}:
             return "density"
+        first = self.equation.sides[1].value
+        if (
+            name.letter == "P"
+            and isinstance(first, sp.Integral)
+            and first.limits[-1][1:2] == (self.x,)
+        ):
+            return "survival function"
         if self.x.name == "omega" and not self.equation.sides[-1].value.has(self.x):
             return None  # a density of directions, by solid angle
         if role in ("density", "CDF", "survival function"):

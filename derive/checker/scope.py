@@ -50,6 +50,7 @@ class Scope:
     # Other functions, by name and number of arguments: their arguments and their formula.
     helpers: dict[tuple[str, int], tuple[Any, sp.Expr]] = field(default_factory=dict)
     roles: dict[str, Role] = field(default_factory=dict)  # of functions with unusual names
+    normals: dict[sp.Symbol, Any] = field(default_factory=dict)  # stated mean and variance
     uniforms: set[sp.Symbol] = field(default_factory=set)
     fixed: set[sp.Symbol] = field(default_factory=set)  # the parameters of every law so far
     shapes: set[sp.Symbol] = field(default_factory=set)  # in a density, so no uniforms, as ξ may be
@@ -251,6 +252,8 @@ class _Expansion:
             return self._of_law(owner, role, given[0], bound)
         if len(written) == 1 and scope.defined(name := sp.Symbol(call.name, real=True)):
             return self(name, bound)  # w(x), for a substitution w
+        if call.name == "phi" and len(given) == 1:  # the standard normal density, beside Φ
+            return sp.exp(-(given[0] ** 2) / 2) / sp.sqrt(2 * sp.pi)
         raise unknown(call.name)
 
     def _of_law(self, owner: Topic, role: Role, at: sp.Expr, bound: frozenset) -> sp.Expr:

@@ -60,6 +60,10 @@ def _stands_alone(part: Sequence[Equation], before: Sequence[Equation]) -> bool:
     is_pair_next = any(is_signature(e.head) and is_pair(e.head) for e in part)
     if not is_pair_next and (_spelt(paired) - _given(before)) & own:
         return False
+    is_law_of_before = not any(is_signature(e.head) for e in before)
+    is_law_of_before &= not any(e.head.is_Symbol for e in part)
+    if is_law_of_before and own & _given(before):
+        return False
     used = _spelt(sp.Tuple(*(side.value for e in part for side in e.sides[1:])))
     calls = (call for e in part for call in e.whole.atoms(AppliedUndef))
     used |= {call.name.lower() + "(" for call in calls}

@@ -114,6 +114,8 @@ class Opening:
         as_stated = Law(formula, x, support, conditions)
         if None not in stated or (is_firm and as_stated.is_one):
             return as_stated, True
+        if outlook.is_kernel(formula):  # its ends may be names that it does not hold
+            names |= outlook.limits()
         settings = settings_for(names, conditions)
         ranked = likely_supports(formula, x, (lower, upper), outlook.hints(names), settings)
         best = max(ranked.values(), default=0)

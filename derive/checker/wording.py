@@ -5,6 +5,7 @@ import re
 BRACED = r"\{((?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\})*)\}"
 
 _TEXT = re.compile(r"\\(?:text(?:rm|it|normal)?|mbox)\s*\{([^{}$]*)\}")
+_ASIDE = re.compile(r"(?<=&)(\s*)\(((?:[^()&]|\([^()]*\))*)\)(?=[\s.,;]*(?:\\\\|\\end))")
 _CASES = re.compile(r"\\begin\{(?:d?cases|array)\*?\}.*?\\end\{", re.S)
 _ROW_END = re.compile(r"[\s.,;]*(?:\\\\|\\end)")
 _ORNAMENT = re.compile(rf"\\(?:under|over)brace\s*{BRACED}\s*[_^]\s*(?:{BRACED}|\\?\w+)")
@@ -15,6 +16,14 @@ _FOREIGN = re.compile(
 _FUNCTIONS = {"sen": "sin", "tg": "tan", "ctg": "cot", "cotg": "cot", "senh": "sinh", "sh": "sinh"}
 _FUNCTIONS |= {"ch": "cosh", "th": "tanh", "tgh": "tanh"}
 _PRIOR = re.compile(r"\A\\pi(?=\(\\?[A-Za-z]+\)\s*&?\s*(?:=|\\propto))")  # π(θ) as a density
+_GIVEN = re.compile(r"_\{(\w)\s*(?:\||\\mid)\s*(\w)\s*=\s*(\w)\}\((\w)\)")  # f_{Y|X=x}(y)
+_COLUMN = re.compile(r"\\begin\{([pb]matrix)\}([^&]*?)\\end\{\1\}")
+_PART = r"((?:[^(),=]|\((?:[^()]|\([^()]*\))*\))+?)"
+_SCALED_PAIR = re.compile(  # (x, y) = r (cos t, sin t)
+    rf"(?<=\))(\s*&?=\s*)(?!\\left\(|\\big|[\s(])([^=,]+?)(?:\\[, ;]|\s)*"
+    rf"(?:\\left)?\({_PART},{_PART}(?:\\right)?\)[\s.,]*\Z"
+)
+_PRODUCT = re.compile(r"[^-+()]*")
 _DOUBLE = re.compile(r"\\iint(?:_\s*(?:\{[^{}]*(?:\{\w\}[^{}]*)?\}|\\?\w+))?(?=\s*[fp][_(])")
 
 
@@ -24,10 +33,20 @@ def reworded(row: str) -> str:
         lambda m: rf"\operatorname{{{m[1] or m[3] or ''}{_FUNCTIONS[m[2] or m[4]]}}}", row
     )
     row = _PRIOR.sub("p", row)
+    row = _GIVEN.sub(r"_{\1|\2}(\4|\3)", row)
+    row = _COLUMN.sub(lambda column: "({})".format(column[2].replace("\\\\", ",")), row)
+    row = _SCALED_PAIR.sub(_scaled_pair, row)
     row = _ORNAMENT.sub(lambda match: f"{{{match[1]}}}", row)
     row = _DOUBLE.sub(lambda _: r"\int_{-\infty}^{\infty}" * 2, row)
-    row = _CASES.sub(lambda cases: _TEXT.sub(_in_cases, cases[0]), row)
+    row = _CASES.sub(lambda cases: _TEXT.sub(_in_cases, _ASIDE.sub(r"\1\2", cases[0])), row)
     return _TEXT.sub(lambda text: text[0] if text[1].isascii() else r"\quad ", row)
+
+
+def _scaled_pair(found: re.Match[str]) -> str:
+    equals, scale, *parts = found.groups()
+    if not _PRODUCT.fullmatch(re.sub(BRACED, "", scale)) or "cos" not in "".join(parts):
+        return found[0]
+    return "{}({})".format(equals, ", ".join(rf"{scale} \cdot ({part})" for part in parts))
 
 
 def _in_cases(text: re.Match[str]) -> str:

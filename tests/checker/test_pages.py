@@ -31,6 +31,7 @@ def test_verdict_and_line(name):
         ("lens_aperture.md", "square root", "r = R*sqrt(U_1)"),
         ("thermal_velocities.tex", "factor of 2", "r = sqrt(-2*log(1 - U_1))"),
         ("wire_thickness.tex", "lower limit", "F_X(x) = (x^2 - 1)/8"),
+        ("hemisphere_cos_for_sin.md", "cos stands for sin", "y = sin(phi)*sin(theta)"),
         ("box_muller_one_uniform.md", "U_1 stands for U_2", "Theta = 2*pi*U_2"),
     ],
 )
@@ -92,6 +93,8 @@ def test_flipped_uniform_is_a_sampler_but_no_quantile():
         r"$$p(k) = q(1-q)^{k-1}$$ $$F(k) = 1-(1-q)^k$$ $$K = \lceil \ln U / \ln(1-q) \rceil$$",
         r"$$f(x) = e^{-x}/2 + e^{-2x}, \quad x>0$$ $$X = -\ln U$$ or else $$X = -(\ln U)/2$$",
         r"$$f(x) = 4x$$ $$X = \sqrt{U/2}$$",
+        r"$$f(r) = 2r$$ $$r = \sqrt U, \quad \theta = \pi U_2$$",
+        r"$$f(r) = 2r$$ $$r = \sqrt U, \quad \phi = 2\pi V$$ $$x = 3r\cos\phi, y = r\sin\phi$$",
         r"$$f(x) = x e^{-x^2/(2s^2)}/s^2, \quad x > 0$$ $$X = -s \sqrt{-2 \ln U}$$",
     ],
 )
