@@ -13,6 +13,7 @@ import numpy as np
 import sympy as sp
 
 from derive.arithmetic.precise import context, precise
+from derive.deadline import TimeUp, deadline
 from derive.density import Density
 from derive.errors import Cause, Error
 from derive.numeric.breaks import Crowded
@@ -23,6 +24,7 @@ from derive.numeric.problem import MAX_SECONDS, NoMass, Overdue, Problem
 from samplers.quadrature import Diverges, Inaccurate
 
 _ROUNDED = Fraction(1, 2**50)  # how far an end may be from the number that it stands for
+_ADVICE_SECONDS = 4  # a refusal should not wait long for a better support to suggest
 _CHECK = "Check the formula, its parameters and its support."
 
 
@@ -143,7 +145,7 @@ def _witness(problem: Problem, at: Any) -> str:
 
 
 def _advice(problem: Problem, cause: Cause) -> str:
-    with suppress(ArithmeticError):
+    with suppress(ArithmeticError, TimeUp), deadline(_ADVICE_SECONDS):
         for lower, upper in _other_supports(problem, cause):
             with suppress(ArithmeticError):
                 replace(problem, lower=lower, upper=upper).law(1e-6, effort=0.01)
