@@ -119,12 +119,15 @@ class Precise(Walk):
     def add(self, node: sp.Add) -> Any:
         terms = list(map(self, node.args))
         total = self.mp.fsum(terms)
-        sizes = [self.mp.mag(term) for term in terms if term and self.mp.isfinite(term)]
-        if sizes and not total and not all(map(self._is_exact, node.args)):
+        if not total and any(terms) and not all(map(self._is_exact, node.args)):
             self.absorbed = MAX_BITS
-        elif sizes and (span := max(sizes) - min(sizes)) < MAX_BITS:
-            self.absorbed = max(self.absorbed, span)
+        self._note_span(terms)
         return total
+
+    def _note_span(self, terms: list[Any]) -> None:
+        sizes = [self.mp.mag(term) for term in terms if term and self.mp.isfinite(term)]
+        if sizes and (span := max(sizes) - min(sizes)) < MAX_BITS:
+            self.absorbed = max(self.absorbed, span)
 
     def multiply(self, node: sp.Mul) -> Any:
         return self.mp.fprod(map(self, node.args))
@@ -145,6 +148,10 @@ class Precise(Walk):
             return self._exp(*arguments)
         if isinstance(node, sp.log) and arguments[0] == 1 and not self._is_exact(node.args[0]):
             self.absorbed = MAX_BITS
+        if isinstance(
+            node, sp.beta | sp.RisingFactorial | sp.binomial
+        ):  # these add their arguments
+            self._note_span(arguments)
         if self._too_large(arguments[-1]) and not isinstance(node, _AT_EASE):
             arguments[-1] *= self.mp.inf
         try:

@@ -10,6 +10,7 @@ from derive.density import Density
 from derive.equality import compare
 from derive.region import Point
 from derive.symbolic.span import Stuck
+from derive.symbolic.tidy import has_high_powers
 
 FACTORIALS = (sp.gamma, sp.factorial, sp.binomial, sp.RisingFactorial, sp.beta)
 _MOST_FACTORS = 8  # into which a ratio of factorials is multiplied out
@@ -46,7 +47,7 @@ def _candidates(f: sp.Expr, k: sp.Symbol) -> Iterator[sp.Expr]:
     rest = shape / growing
     if growing != 1 and rest.is_polynomial(k) and rest.diff(k).has(k):
         raise Stuck("a polynomial times an exponential has no closed inverse")
-    for rule in (_constant, _geometric, _difference, _logarithms, _gosper):
+    for rule in (_constant, _geometric, _difference, _logarithms, _gosper, _hidden_difference):
         yield from (constant * found for found in rule(shape, k))
 
 
@@ -86,3 +87,32 @@ def _gosper(f: sp.Expr, k: sp.Symbol) -> Iterator[sp.Expr]:
     """Gosper's algorithm, for terms whose ratio is a rational function."""
     if (ratio := gosper_term(f, k)) is not None:
         yield sp.powsimp(sp.factor(ratio) * f)
+
+
+def _hidden_difference(f: sp.Expr, k: sp.Symbol) -> Iterator[sp.Expr]:
+    """A difference shows once the roots below are cleared, or in partial fractions of w = q^k."""
+    yield from _difference(sp.radsimp(f), k)
+    w = sp.Dummy("w")
+    split = f.replace(
+        lambda part: part.as_base_exp()[1].has(k) if isinstance(part, sp.Pow | sp.exp) else False,
+        lambda part: sp.expand(part, force=True),
+    )
+    powers = {
+        part: part.as_base_exp()
+        for part in split.atoms(sp.Pow, sp.exp)
+        if part.as_base_exp()[1].has(k)
+    }
+    if powers:
+        base, exponent = min(powers.values(), key=str)
+        rational = split.xreplace(
+            {p: w ** (e / exponent) for p, (b, e) in powers.items() if b == base}
+        )
+        if (
+            not rational.has(k)
+            and rational.is_rational_function(w)
+            and not has_high_powers(rational)
+        ):
+            terms = sp.Add.make_args(sp.apart(sp.together(rational), w))
+            yield from (
+                sign * term.xreplace({w: base**exponent}) for term in terms for sign in (1, -1)
+            )

@@ -11,7 +11,7 @@ from derive.symbolic.move import Move, Moves
 from derive.symbolic.polynomials import common_inner, common_measure, rational
 from derive.symbolic.product import Normaliser
 from derive.symbolic.span import Span
-from derive.symbolic.tidy import logarithm, power, size, tidy
+from derive.symbolic.tidy import has_high_powers, logarithm, power, size, tidy
 
 _MAX_SQUARED_SIZE = 30
 
@@ -62,7 +62,7 @@ def _clear_root(left: sp.Expr, right: sp.Expr, span: Span, levels: Span) -> Move
     rational = left.xreplace({p: r**p.exp.p for p in roots})
     if not rational.is_rational_function(t, r) or not radicand.is_polynomial(t):
         return None
-    if size(left) > _MAX_SQUARED_SIZE:
+    if size(left) > _MAX_SQUARED_SIZE or has_high_powers(rational):
         return None
     cleared = sp.numer(sp.together(rational - y))
     if sp.Poly(cleared, t, r).total_degree() > 3:

@@ -12,7 +12,7 @@ import sympy as sp
 from derive.arithmetic.special import betainc, complete_beta, complete_gamma, gammainc
 from derive.symbolic.product import Normaliser, Product
 from derive.symbolic.span import DEAD_ENDS, Span, Stuck
-from derive.symbolic.tidy import power
+from derive.symbolic.tidy import has_high_powers, outline, power
 
 Z = sp.Dummy("z", real=True)
 NORMAL = "the normal kernel"
@@ -43,7 +43,7 @@ def kernels(product: Product, span: Span) -> Iterator[tuple[Kernel, Span]]:
 
 def coefficients(expression: sp.Expr, t: sp.Symbol, degree: int) -> list[sp.Expr] | None:
     """Those of a polynomial of exactly this degree, highest first."""
-    if not expression.is_polynomial(t) or not expression.has(t):
+    if not expression.is_polynomial(t) or not expression.has(t) or has_high_powers(expression):
         return None
     found = sp.Poly(expression, t).all_coeffs()
     return found if len(found) == degree + 1 else None
@@ -173,7 +173,8 @@ def _by_terms(product: Product, span: Span) -> Kernel | None:
         span.sign(base)
     name = "integrated by parts" if product.exponent != 0 else "integrated term by term"
     if product.exponent != 0:
-        total = sp.factor(total)
+        skeleton, parts = outline(total)
+        total = sp.factor(skeleton).xreplace(parts)
     return Kernel(name, t, product.shape.xreplace({t: Z}), total.xreplace({t: Z}))
 
 

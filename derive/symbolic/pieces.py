@@ -8,7 +8,7 @@ import sympy as sp
 
 from derive.symbolic.isolate import solve
 from derive.symbolic.span import Span, Stuck
-from derive.symbolic.tidy import tidy
+from derive.symbolic.tidy import has_high_powers, tidy
 
 MAX_PIECES = 24
 _SWITCHING = (sp.Piecewise, sp.Abs, sp.sign, sp.Heaviside, sp.Min, sp.Max, sp.floor, sp.ceiling)
@@ -105,7 +105,7 @@ def zeros(expression: sp.Expr, span: Span) -> list[sp.Expr]:
     if not expression.has(x):
         span.sign(expression)
         return []
-    if expression.is_rational_function(x):
+    if expression.is_rational_function(x) and not has_high_powers(expression):
         factors = sp.Mul.make_args(sp.factor(expression))
         return [root for factor in factors for root in _roots(factor.as_base_exp()[0], span)]
     if expression.is_Mul or (expression.is_Pow and not expression.exp.has(x)):

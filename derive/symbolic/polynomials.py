@@ -8,15 +8,13 @@ import sympy as sp
 from derive.steps import Words
 from derive.symbolic.move import Move, Moves
 from derive.symbolic.span import Span, Stuck
-from derive.symbolic.tidy import power, size, tidy
-
-_MAX_DEGREE = 12
+from derive.symbolic.tidy import MAX_DEGREE, has_high_powers, power, size, tidy
 
 
 def rational(left: sp.Expr, right: sp.Expr, span: Span, levels: Span) -> Moves:
     """A rational equation of low degree in w, where w is t, a power of t or a function of t."""
     inner = common_inner(left, span)
-    if inner is None:
+    if inner is None or has_high_powers(inner[1]):
         return None
     w, outer = inner
     unknown = next(iter(outer.atoms(sp.Dummy) - left.atoms(sp.Dummy)))
@@ -65,7 +63,7 @@ def common_measure(fractions: Iterable[sp.Rational]) -> sp.Rational:
 
 def _polynomial(top: sp.Poly, bottom: sp.Poly, right: sp.Expr, span: Span, levels: Span) -> Moves:
     w, degree = span.variable, max(top.degree(), bottom.degree())
-    if not bottom.degree() and 1 < degree <= _MAX_DEGREE:
+    if not bottom.degree() and 1 < degree <= MAX_DEGREE:
         whole = sp.Poly(top.as_expr() / bottom.as_expr(), w)
         completed = _completed_power(whole, span)
         parts = completed.as_independent(w, as_Add=True)[1]

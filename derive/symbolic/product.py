@@ -9,7 +9,7 @@ import sympy as sp
 from sympy.functions.elementary.hyperbolic import HyperbolicFunction
 
 from derive.symbolic.span import Span, Stuck
-from derive.symbolic.tidy import power, size
+from derive.symbolic.tidy import has_high_powers, power, size
 
 _MAX_TERMS = 60
 _MAX_EXPANDED_POWER = 8
@@ -230,7 +230,7 @@ class Normaliser:
 
     def _factored(self, terms: list[Product]) -> Product:
         rest = sp.Add(*(term.expression for term in terms))
-        if not rest.is_polynomial(self.t) or sp.degree(rest, self.t) not in range(2, 13):
+        if not rest.is_polynomial(self.t) or has_high_powers(rest) or sp.degree(rest, self.t) < 2:
             return self._base(rest)
         names = {term.constant: _opaque(term.constant) for term in terms}
         polynomial = sp.Add(*(names[term.constant] * term.shape for term in terms))

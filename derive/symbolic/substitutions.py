@@ -14,7 +14,7 @@ from derive.symbolic.isolate import solve
 from derive.symbolic.kernels import coefficients, standardised
 from derive.symbolic.product import Normaliser, Product, simplest
 from derive.symbolic.span import Span, Stuck
-from derive.symbolic.tidy import size
+from derive.symbolic.tidy import MAX_DEGREE, size
 
 
 def candidates(written: sp.Expr, product: Product, span: Span) -> list[sp.Expr]:
@@ -117,9 +117,15 @@ def substituted(written: sp.Expr, inner: sp.Expr, span: Span, image: Span) -> sp
         raise Stuck("the inverse is no simpler than the problem")
     result = partly.xreplace({t: inverse}) * inverse.diff(s)
     return result.replace(
-        lambda node: isinstance(node, TrigonometricFunction) and node.has(s),
-        lambda node: sp.expand_trig(node.func(sp.expand(node.args[0]))),
+        lambda node: isinstance(node, TrigonometricFunction) and node.has(s), _multiple_angle
     )
+
+
+def _multiple_angle(node: sp.Expr) -> sp.Expr:
+    angle = sp.expand(node.args[0])
+    if any(abs(term.as_coeff_Mul()[0]) > MAX_DEGREE for term in sp.Add.make_args(angle)):
+        raise Stuck("the multiple of the angle is too high")
+    return sp.expand_trig(node.func(angle))
 
 
 def _divided(rest: sp.Expr, inner: sp.Expr, span: Span, s: sp.Symbol) -> sp.Expr | None:

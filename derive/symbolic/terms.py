@@ -8,10 +8,9 @@ from sympy.simplify.fu import TR8
 from derive.symbolic.chain import Chain, Link, chains
 from derive.symbolic.kernels import Kernel, Z, coefficients
 from derive.symbolic.span import DEAD_ENDS, Span, Stuck
-from derive.symbolic.tidy import size, tidy
+from derive.symbolic.tidy import has_high_powers, size, tidy
 
 _MAX_TERMS = 8
-_MAX_POWER = 12  # SymPy would multiply it out
 _MAX_SIZE = 150
 _MAX_FRACTION_SIZE = 30
 
@@ -19,7 +18,7 @@ _MAX_FRACTION_SIZE = 30
 def by_terms(integrand: sp.Expr, span: Span) -> Iterator[list[Chain]]:
     """The one chain, if any, that takes the integrand itself as its kernel."""
     x, span = span.variable, span.branch()
-    if any(p.exp.is_Integer and abs(p.exp) > _MAX_POWER for p in integrand.atoms(sp.Pow)):
+    if has_high_powers(integrand):
         return
     constant, shape = integrand.as_independent(x, as_Add=False)
     terms = sp.Add.make_args(sp.expand_mul(shape, deep=False))

@@ -7,6 +7,7 @@ from sympy.simplify.fu import TR5, TR6, TR2i
 from derive.symbolic.span import DEAD_ENDS, Span, Stuck
 
 _MAX_REARRANGED_SIZE = 45
+MAX_DEGREE = 12
 _MAX_SUMS = 5
 _MAX_EXPANDED_POWER = 4
 
@@ -32,6 +33,11 @@ def size(expression: sp.Basic, in_fraction: bool = False) -> float:
     if expression.is_Pow and expression.exp.is_Number:
         return size(expression.base, in_fraction) + 1 + bar * (expression.exp.p < 0)
     return 1 + sum(map(size, expression.args))
+
+
+def has_high_powers(expression: sp.Expr) -> bool:
+    """Whether polynomial algebra would be ruinous: SymPy lists every coefficient of t^1000000."""
+    return any(p.exp.is_Integer and abs(p.exp) > MAX_DEGREE for p in expression.atoms(sp.Pow))
 
 
 def tidy(expression: sp.Expr, span: Span) -> sp.Expr:

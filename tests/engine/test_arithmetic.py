@@ -74,6 +74,11 @@ def test_precise_sees_cancellation_between_the_lines_of_a_program():
     assert float(precise(Program(((t, 2 * x),), sp.log(t / 2)), {x: near_one})) == -1e-100
 
 
+def test_precise_keeps_a_small_argument_beside_a_huge_one():
+    found = precise(sp.beta(x, sp.Rational(3, 2)), {x: 1e100})
+    assert float(found * 1e150) == pytest.approx(math.gamma(1.5), rel=1e-14)
+
+
 def test_region_finds_a_narrow_distant_range():
     values = Region.of([a], [a > 100, a < 100.5]).columns[a]
     assert len(values) > 100 and np.all((values > 100) & (values < 100.5))

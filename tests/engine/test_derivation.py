@@ -149,3 +149,9 @@ def test_an_assumed_boundary_that_gives_no_density_is_refused():
     with pytest.raises(derive.Error, match="c > 0") as caught:
         d.sampler(c=0)
     assert caught.value.cause == "zero"
+
+
+def test_rates_far_apart_do_not_become_a_polynomial_of_huge_degree():
+    d = derive.from_pdf("exp(-10^6*x) + exp(-x/10^6)/10^12", (0, "oo"), timeout=60)
+    assert d.cdf is not None
+    assert d.sampler().isf(0.125) == pytest.approx(1e6 * math.log(4), rel=1e-12)

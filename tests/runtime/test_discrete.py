@@ -252,3 +252,16 @@ def test_the_method_and_the_timeout_are_obeyed():
         assert d.method == "numeric" and d.sampler().isf(2.0**-40) == 40
     with pytest.raises(derive.Error, match="inverse"):
         derive.from_pmf(*POISSON, method="inverse")
+
+
+@pytest.mark.parametrize(
+    ("formula", "support", "cdf"),
+    [
+        ("1/(sqrt(k)+sqrt(k+1))", (0, 99), lambda k: (k + 1) ** 0.5 / 10),
+        ("0.9^k/((1+0.9^k)*(1+0.9^(k+1)))", ("-oo", "oo"), lambda k: 1 / (1 + 0.9 ** (k + 1))),
+    ],
+)
+def test_sums_that_telescope_only_once_rewritten(formula, support, cdf):
+    d = derive.from_pmf(formula, support)
+    k = int(d.quantile.subs(d.u, sp.Rational(27, 100)))
+    assert cdf(k - 1) < 0.27 <= cdf(k)
