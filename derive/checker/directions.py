@@ -69,7 +69,7 @@ class Directions:
         if len(form) == 2:  # an ellipse may be meant
             is_other_shape = any(np.ptp(trial(values[i] / form[i])[0]) < 1e-9 for i in misses)
         else:  # and with no polar angle, a cone
-            is_other_shape = bool(misses) and not polar
+            is_other_shape = len(misses) > 1 and not polar
         if len(misses) == len(form) or is_other_shape:
             self.findings.append(point[misses[0]][1].finding("undecided", _UNCLEAR))
         elif misses:
@@ -181,4 +181,4 @@ def _unscaled(value: sp.Expr, known: set) -> sp.Expr:
 def _is_unit_height(values: list) -> bool:
     """Whether z looks like that of a unit vector: below 1, and drawn along with x."""
     x, _, z = values
-    return len(z.free_symbols) == 1 and x.has(*z.free_symbols) and max(map(abs, span(z))) <= 1
+    return x.has(*z.free_symbols) and not z.has(sp.cos, sp.sin) and max(map(abs, span(z))) <= 1

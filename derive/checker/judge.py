@@ -149,7 +149,7 @@ class Judge:
         if self.pairs.is_complete() and (self.pairs.joints or not is_last):
             self._close(head)
         is_known = scope.helpers.get((head.name, 2), ((), None))[0] == arguments(head)
-        is_density = Name.of(head).role == "density" or head.name in ("g", "q")
+        is_density = Name.of(head).may_be_density
         opened = is_density and not is_known and open_joint(equation, self.ahead, self.identities)
         if opened:
             self.pairs.joints.append(opened)

@@ -48,6 +48,10 @@ class Name:
         return role
 
     @property
+    def may_be_density(self) -> bool:
+        return self.role == "density" or (self.letter in ("g", "q") and not self.inverse)
+
+    @property
     def family(self) -> tuple[str, str]:
         """The same for all the functions of one law: f, F and Q, or g and G."""
         return "f" if self.letter in _BY_LETTER else self.letter.lower(), self.subscript

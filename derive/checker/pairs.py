@@ -181,6 +181,9 @@ class Pairs:
                     scope.is_uniform(s) for e in self.claims.equations for s in e.whole.free_symbols
                 ):
                     self.findings.append(scope.definitions[name].finding("undecided", _UNCLEAR))
+        for name in scope.normals.keys() & scope.definitions.keys() - self.judged:
+            if not scope.owner(name):
+                self.findings.append(scope.definitions[name].finding("undecided", _UNCLEAR))
         for name in self._unused():
             side, value = scope.definitions[name], scope.attempt(name)
             inputs = scope.strangers(value, None) if value is not None else set()

@@ -46,7 +46,7 @@ class Signature:
         subscripts = {subscript for _, subscript in topic.families}
         is_kin = name.subscript in (*subscripts, topic.law.variable.name.upper())
         if name.subscript == "":
-            is_kin = name.role != "density" and len(self.scope.topics) == 1 and not topic.is_joint
+            is_kin = not name.may_be_density and len(self.scope.topics) == 1 and not topic.is_joint
         if not is_kin:
             return self
         return replace(self, equation=self.equation.renamed(self.x, topic.law.variable))
@@ -71,6 +71,9 @@ class Signature:
             return role
         if self.own and (matched := self.scope.matches(self.equation, self.own, _OF_A_LAW)):
             return matched
+        has_range = None not in stated_ends(self.equation.guard, self.x)
+        if name.may_be_density and has_range and self.x not in self.scope.variables():
+            return "density"
         if topic and role is None and name.letter.isupper() and name.family in topic.families:
             return "CDF"
         if topic and not topic.is_solved and name.letter.upper() not in letters - {name.letter}:

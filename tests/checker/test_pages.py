@@ -93,6 +93,7 @@ def test_flipped_uniform_is_a_sampler_but_no_quantile():
         r"$$p(k) = q(1-q)^{k-1}$$ $$F(k) = 1-(1-q)^k$$ $$K = \lceil \ln U / \ln(1-q) \rceil$$",
         r"$$f(x) = e^{-x}/2 + e^{-2x}, \quad x>0$$ $$X = -\ln U$$ or else $$X = -(\ln U)/2$$",
         r"$$f(x) = 4x$$ $$X = \sqrt{U/2}$$",
+        r"$$f(z) = 2z$$ $$Z = \sqrt U$$ For $X \sim N(m, s^2)$, take $X = m + t Z$.",
         r"$$f(r) = 2r$$ $$r = \sqrt U, \quad \theta = \pi U_2$$",
         r"$$f(r) = 2r$$ $$r = \sqrt U, \quad \phi = 2\pi V$$ $$x = 3r\cos\phi, y = r\sin\phi$$",
         r"$$f(x) = x e^{-x^2/(2s^2)}/s^2, \quad x > 0$$ $$X = -s \sqrt{-2 \ln U}$$",
