@@ -173,8 +173,8 @@ def _by_terms(product: Product, span: Span) -> Kernel | None:
         span.sign(base)
     name = "integrated by parts" if product.exponent != 0 else "integrated term by term"
     if product.exponent != 0:
-        skeleton, parts = outline(total)
-        total = sp.factor(skeleton).xreplace(parts)
+        skeleton, names = outline(total)
+        total = sp.factor(skeleton).xreplace(names)
     return Kernel(name, t, product.shape.xreplace({t: Z}), total.xreplace({t: Z}))
 
 
