@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from derive.verification import Verification
 
 _INT64 = 2.0**63
+_FEW = 2000  # outcomes that hold nearly all the mass
 _RARE = 1e-7  # if a larger mass lies beyond int64, draws are floats
 
 
@@ -30,9 +31,6 @@ class MassSampler(Sampler):
     def __init__(self, law: Law, *, tolerance: float, variable: str = "k") -> None:
         super().__init__(law, tolerance=tolerance, variable=variable)
         self._inversion = GuidedInversion(law, tolerance)
-        self._source: Inversion = self._inversion
-        if isinstance(law, Ceiling):  # its table is quick however many outcomes there are
-            self._source = Inversion(Unrounded(law.law, law.log_pmf), tolerance)
 
     def pmf(self, k: ArrayLike) -> Any:
         """The probability of exactly `k`."""
@@ -46,6 +44,14 @@ class MassSampler(Sampler):
     def _fits_int64(self) -> bool:
         return bool(np.all(self.cdf(-_INT64) + self.sf(_INT64) < _RARE))
 
+    @cached_property
+    def _source(self) -> Inversion:
+        """A closed form's own table is quick however many outcomes there are; a guide, if few."""
+        law = self.law
+        if isinstance(law, Ceiling) and (law.shape or np.ptp(self.ppf([0.01, 0.99])) > _FEW):
+            return Inversion(Unrounded(law.law, law.log_pmf), self.tolerance)
+        return self._inversion
+
     def _draw(self, rng: np.random.Generator, shape: Shape) -> np.ndarray:
         return self._source.draw(rng, shape, self._outcomes_of)
 
@@ -54,7 +60,8 @@ class MassSampler(Sampler):
             out = np.empty(x.shape, np.int64 if self._fits_int64 else float)
         try:
             with np.errstate(invalid="raise"):
-                return np.ceil(x, out=out, casting="unsafe")
+                out[...] = x if self._source is self._inversion else np.ceil(x)
+                return out
         except FloatingPointError:
             raise Error(
                 "limit",
