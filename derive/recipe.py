@@ -14,19 +14,15 @@ from derive.region import Point
 from derive.sampler import Sampler
 from derive.stable.forms import Forms
 from derive.stable.law import ClosedLaw
-from derive.values import first_broken, shape_of
+from derive.values import naming_broken, shape_of
 from samplers.law import Law
 
 
-@dataclass(frozen=True)
-class DensityRecipe:
+class FormulaRecipe:
+    """What the recipes of a density and of a mass function share: their parameters."""
+
     density: Density
-    tolerance: float
-    forms: Forms | None = None
-    normal: tuple[sp.Expr, sp.Expr] | None = None  # the mean and deviation, for Box-Muller
-    defaults: Point = field(default_factory=dict)  # for the parameters that normalising cancels
-    found: tuple[sp.Basic, ...] = ()  # the conditions that the derivation needed
-    fixed: Law | None = None  # the numeric law, if there are no parameters
+    defaults: Point
 
     @property
     def parameters(self) -> tuple[sp.Symbol, ...]:
@@ -39,6 +35,20 @@ class DensityRecipe:
     @property
     def assumed(self) -> tuple[sp.Basic, ...]:
         return self.density.assumed
+
+    def _filled(self, values: Values) -> Values:
+        return {**{name: np.array(value) for name, value in self.defaults.items()}, **values}
+
+
+@dataclass(frozen=True)
+class DensityRecipe(FormulaRecipe):
+    density: Density
+    tolerance: float
+    forms: Forms | None = None
+    normal: tuple[sp.Expr, sp.Expr] | None = None  # the mean and deviation, for Box-Muller
+    defaults: Point = field(default_factory=dict)  # for the parameters that normalising cancels
+    found: tuple[sp.Basic, ...] = ()  # the conditions that the derivation needed
+    fixed: Law | None = None  # the numeric law, if there are no parameters
 
     def sampler(self, values: Values) -> Sampler:
         law, normal = self.law(values), None
@@ -67,20 +77,12 @@ class DensityRecipe:
             return self.fixed
         missing = self.defaults.keys() - values.keys()
         inverter = Inverter(self._without(missing)) if missing else self._inverter
-        try:
+        with naming_broken(self.found, values):
             return inverter.law(values, self.tolerance)
-        except Error as error:
-            broken = first_broken(self.found, values)
-            if broken and error.cause != "accuracy":
-                raise Error(error.cause, f"{broken} {error}") from None
-            raise
 
     @cached_property
     def _inverter(self) -> Inverter:
         return Inverter(self.density)
-
-    def _filled(self, values: Values) -> Values:
-        return {**{name: np.array(value) for name, value in self.defaults.items()}, **values}
 
     def _without(self, names: set[sp.Symbol]) -> Density:
         """The density less the constant factors that hold these names."""

@@ -1,11 +1,13 @@
 """The values that a user gives for parameters: their names, their types and the conditions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any, Protocol
 
 import numpy as np
 import sympy as sp
+from numpy.typing import NDArray
 
 from derive.arithmetic.floats import evaluate
 from derive.arithmetic.precise import precise
@@ -55,6 +57,25 @@ def read_values(owner: Parameterised, given: Mapping[Any, Any], partial: bool = 
 
 def shape_of(values: Values) -> tuple[int, ...]:
     return np.broadcast_shapes(*(np.shape(value) for value in values.values()))
+
+
+def distinct_sets(values: Values) -> tuple[Array, NDArray[np.intp]]:
+    """Each different set of values as a row, and which row stands at each place of their shape."""
+    shape = shape_of(values)
+    rows = np.stack([np.broadcast_to(value, shape).ravel() for value in values.values()], axis=1)
+    distinct, which = np.unique(rows, axis=0, return_inverse=True)
+    return distinct, which.reshape(shape)
+
+
+@contextmanager
+def naming_broken(conditions: Sequence[sp.Basic], values: Values) -> Iterator[None]:
+    """Begin a refusal from inside the block with the condition that the values break, if any."""
+    try:
+        yield
+    except Error as error:
+        if error.cause != "accuracy" and (broken := first_broken(conditions, values)):
+            raise Error(error.cause, f"{broken} {error}") from None
+        raise
 
 
 def first_broken(conditions: Sequence[sp.Basic], values: Values) -> str | None:

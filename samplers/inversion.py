@@ -1,6 +1,7 @@
 """Quantiles and draws of a law, by the route that suits the size of the call.
 
-The route depends on that size alone, so the same call always gives the same bits.
+That size alone chooses between the law and the table. The table gives the same bits whether or not
+it is compiled, so the same call always gives the same bits.
 """
 
 import math

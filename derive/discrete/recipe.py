@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-import numpy as np
 import sympy as sp
 
 from derive.arithmetic.program import Program
@@ -13,9 +12,9 @@ from derive.discrete.sampler import MassSampler
 from derive.discrete.summation import summed, whole_ends
 from derive.errors import Error
 from derive.numeric import log_density
-from derive.recipe import DensityRecipe
+from derive.recipe import DensityRecipe, FormulaRecipe
 from derive.region import Point
-from derive.values import first_broken, shape_of
+from derive.values import distinct_sets, first_broken, shape_of
 from samplers.collection import Collection
 from samplers.integers import Ceiling
 from samplers.law import Array, Law
@@ -34,7 +33,7 @@ class MassForms:
 
 
 @dataclass(frozen=True)
-class MassRecipe:
+class MassRecipe(FormulaRecipe):
     density: Density
     tolerance: float
     defaults: Point = field(default_factory=dict)  # for the parameters that normalising cancels
@@ -42,18 +41,6 @@ class MassRecipe:
     pmf: sp.Expr | None = None  # normalised, with `smooth`
     fixed: Law | None = None  # the summed law, if there are no parameters
     outcomes: None = None
-
-    @property
-    def parameters(self) -> tuple[sp.Symbol, ...]:
-        return self.density.parameters
-
-    @property
-    def optional(self) -> tuple[sp.Symbol, ...]:
-        return tuple(self.defaults)
-
-    @property
-    def assumed(self) -> tuple[sp.Basic, ...]:
-        return self.density.assumed
 
     @property
     def forms(self) -> MassForms | None:
@@ -69,7 +56,7 @@ class MassRecipe:
 
     def law(self, values: Values) -> Law:
         """The closed form where it holds. Otherwise the sum, which also says what is wrong."""
-        values = {**{name: np.array(value) for name, value in self.defaults.items()}, **values}
+        values = self._filled(values)
         whole_ends(self.density, values)
         if self.smooth and not first_broken(self.smooth.found, values):
             with suppress(Error):
@@ -90,10 +77,9 @@ class _LogMass:
 
 def for_each(values: Values, law: Callable[[Point], Law]) -> Law:
     """The law at each set of values, as one law of their broadcast shape."""
-    if not (shape := shape_of(values)):
+    if not shape_of(values):
         return law({name: float(value) for name, value in values.items()})
-    rows = np.stack([np.broadcast_to(value, shape).ravel() for value in values.values()], axis=1)
-    distinct, which = np.unique(rows, axis=0, return_inverse=True)
+    distinct, which = distinct_sets(values)
     if not 0 < len(distinct) <= _MOST_DISTINCT:
         raise Error(
             "limit" if len(distinct) else "parameter",
@@ -101,4 +87,4 @@ def for_each(values: Values, law: Callable[[Point], Law]) -> Law:
             f"own. Give from 1 to {_MOST_DISTINCT:,} at a time.",
         )
     laws = [law(dict(zip(values, row, strict=True))) for row in distinct.tolist()]
-    return Collection(laws, which.reshape(shape))
+    return Collection(laws, which)

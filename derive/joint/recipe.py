@@ -14,7 +14,7 @@ from derive.joint.plan import Plan
 from derive.joint.refusals import require_density
 from derive.joint.sampler import JointSampler
 from derive.region import Point
-from derive.values import first_broken, shape_of
+from derive.values import distinct_sets, first_broken, naming_broken, shape_of
 
 _MAX_LAWS = 256  # distinct values that are each given a law of their own
 
@@ -56,14 +56,12 @@ class JointRecipe:
         return JointSampler(self.density, self.plan.variables, values, law, shape, self.tolerance)
 
     def _law(self, values: Values) -> JointLaw:
-        shape = shape_of(values)
-        columns = np.stack([np.broadcast_to(v, shape).ravel() for v in values.values()], axis=1)
-        distinct, which = np.unique(columns, axis=0, return_inverse=True)
+        distinct, which = distinct_sets(values)
 
         def single(row: np.ndarray) -> Staged:
             return self._single(dict(zip(values, map(float, row), strict=True)))
 
-        if not shape:
+        if not which.shape:
             return single(distinct[0])
         if self.plan.is_uniform and not first_broken(self.plan.conditions, values):
             extremes = distinct[np.unique([distinct.argmin(axis=0), distinct.argmax(axis=0)])]
@@ -75,12 +73,12 @@ class JointRecipe:
                 f"No one closed form serves all these values, so each needs a sampler of its own. "
                 f"There are {len(distinct):,}: give at most {_MAX_LAWS} at a time.",
             )
-        return Each(list(map(single, distinct)), which.reshape(shape))
+        return Each(list(map(single, distinct)), which)
 
     def _single(self, point: Point) -> Staged:
         """The plan's law where it holds and passes its audit, else a table of the whole density."""
         values = {name: np.array(value) for name, value in point.items()}
-        try:
+        with naming_broken(self.plan.conditions, values):
             require_density(self.density, point)
             if not self.plan.stages:
                 return Staged(self.plan, values, self.tolerance)
@@ -92,7 +90,3 @@ class JointRecipe:
                     if getattr(failure, "cause", None) == "diverges":
                         raise
             return Staged(Plan(self.plan.variables, (self.density,)), values, self.tolerance)
-        except Error as error:
-            if error.cause != "accuracy" and (broken := first_broken(self.plan.conditions, values)):
-                raise Error(error.cause, f"{broken} {error}") from None
-            raise

@@ -18,7 +18,7 @@ from derive.lifetime.hazard import HazardInverter
 from derive.recipe import DensityRecipe
 from derive.region import Point, Region
 from derive.stable.forms import Forms
-from derive.values import first_broken, shape_of
+from derive.values import distinct_sets, first_broken, naming_broken, shape_of
 from samplers.collection import Collection
 from samplers.law import Law
 from samplers.uniform import blocks
@@ -100,23 +100,17 @@ class LifetimeRecipe(DensityRecipe):
     def numeric(self, values: Values) -> Law:
         if self.fixed is not None:
             return self.fixed
-        broken = first_broken(self.found, values)
-        if self.smooth and not broken:
+        if self.smooth and not first_broken(self.found, values):
             with suppress(Error):
                 law: Any = super().numeric(values)
                 if np.all(abs(law.log_mass) <= 10 * self.tolerance):
                     return law
-        try:
+        with naming_broken(self.found, values):
             return self._from_given(values)
-        except Error as error:
-            if broken and error.cause != "accuracy":
-                raise Error(error.cause, f"{broken} {error}") from None
-            raise
 
     def _from_given(self, values: Values) -> Any:
-        shape = shape_of(values)
-        columns = np.array([np.broadcast_to(v, shape).ravel() for v in values.values()], ndmin=2)
-        rows, which = np.unique(columns.T, axis=0, return_inverse=True)
-        points = [dict(zip(values, row, strict=True)) for row in rows.tolist()] or [{}]
-        laws = [self.inverter.law(point, self.tolerance) for point in points]
-        return Collection(laws, which.reshape(shape)) if shape else laws[0]
+        if not shape_of(values):
+            return self.inverter.law({name: float(v) for name, v in values.items()}, self.tolerance)
+        distinct, which = distinct_sets(values)
+        points = [dict(zip(values, row, strict=True)) for row in distinct.tolist()]
+        return Collection([self.inverter.law(point, self.tolerance) for point in points], which)
