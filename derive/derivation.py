@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import sympy as sp
 
+from derive.arithmetic.held import Held
 from derive.density import Values
 from derive.steps import Step
 from derive.values import Parameterised, read_values
@@ -62,16 +63,21 @@ class Derivation:
     def in_symbols(self, originals: Mapping[sp.Symbol, sp.Symbol]) -> "Derivation":
         """With its formulas in the caller's own symbols, or else plain ones, ready for `subs`."""
 
-        def public(value: Any) -> Any:
+        def public(value: Any, in_exponent: bool = False) -> Any:
             if isinstance(value, tuple):
                 return tuple(map(public, value))
+            if isinstance(value, Held):
+                return value if in_exponent else value.value
             if value is None or not value.free_symbols:
                 return value
             if value.is_Symbol:
                 return originals.get(value, sp.Symbol(value.name))
             # SymPy takes minutes to simplify the conditions of a few dozen pieces.
             options = {"evaluate": False} if value.is_Piecewise else {}
-            return value.func(*map(public, value.args), **options)
+            if value.is_Pow:
+                return public(value.base, in_exponent) ** public(value.exp, True)
+            in_exponent |= isinstance(value, sp.exp) and value.has(sp.log)  # exp(c log b) is b^c
+            return value.func(*(public(part, in_exponent) for part in value.args), **options)
 
         return replace(self, **{name: public(getattr(self, name)) for name in _FORMULAS})
 

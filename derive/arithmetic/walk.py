@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import sympy as sp
 
 from derive.arithmetic.functions import FUNCTIONS, Function
+from derive.arithmetic.held import Held
 from derive.arithmetic.program import Program
 from derive.errors import Error
 
@@ -61,7 +62,7 @@ class Walk:
         if node.is_Boolean:
             return self.truth(node)
         if node.is_Atom:
-            return self.constant(node)
+            return self.constant(node.value if isinstance(node, Held) else node)
         if isinstance(node, sp.Tuple):
             return tuple(map(self, node.args))
         raise Error("unsupported", f"{type(node).__name__} cannot be evaluated, in {node}.")

@@ -7,6 +7,7 @@ from decimal import Decimal
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from derive.arithmetic.held import hold_coefficients, hold_rates
 from derive.errors import Error
 
 MAX_DIGITS = 4000  # Python refuses to print an integer of more than 4,300
@@ -14,6 +15,7 @@ MAX_FACTORIAL = 1400  # 1400! has 3,799 digits
 _MAX_WORKING_DIGITS = 200_000
 _MAX_EXPANDED = 12
 
+_EXPONENTIAL = (sp.exp, sp.sinh, sp.cosh, sp.tanh, sp.coth, sp.sech, sp.csch)
 _FACTORIALS = (sp.gamma, sp.factorial, sp.loggamma)
 # Given a whole number, SymPy expands these into that many terms.
 _EXPANDING = (sp.uppergamma, sp.lowergamma, sp.expint, sp.polygamma, sp.zeta, sp.polylog, sp.rf)
@@ -87,6 +89,7 @@ def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     if base is sp.E:
         return call(sp.exp, exponent)
     _check_power(base, exponent)
+    exponent = hold_coefficients(exponent)
     return _real(sp.Pow(base, exponent), lambda: sp.Pow(base, exponent, evaluate=False))
 
 
@@ -99,8 +102,10 @@ def root(radicand: sp.Expr, degree: sp.Expr) -> sp.Expr:
 
 def call(function: Callable[..., sp.Basic], *arguments: sp.Basic) -> sp.Basic:
     largest = max((abs(a) for a in arguments if a.is_Rational), default=0)
-    if function is sp.exp and len(arguments) == 1 and arguments[0].has(sp.log):
-        return _exp_of_logarithms(arguments[0])
+    if function in _EXPONENTIAL and len(arguments) == 1:
+        if function is sp.exp and arguments[0].has(sp.log):
+            return _exp_of_logarithms(arguments[0])
+        arguments = (hold_rates(arguments[0]),)
     if function in _FACTORIALS and largest > MAX_FACTORIAL and arguments[0].q <= 2:
         raise _too_large()
     if function is sp.binomial and all(a.is_number for a in arguments):
@@ -123,7 +128,7 @@ def _exp_of_logarithms(exponent: sp.Expr) -> sp.Expr:
                 _check_power(factor.args[0], product.as_coeff_Mul()[0])
     terms = [term.as_coeff_Mul() for term in sp.Add.make_args(exponent)]
     powers = [power(term.args[0], n) for n, term in terms if isinstance(term, sp.log)]
-    rest = sp.Add(*(n * term for n, term in terms if not isinstance(term, sp.log)))
+    rest = hold_rates(sp.Add(*(n * term for n, term in terms if not isinstance(term, sp.log))))
     return _real(multiply([*powers, sp.exp(rest)]), lambda: sp.exp(exponent, evaluate=False))
 
 

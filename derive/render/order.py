@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from derive.arithmetic.held import Held
 from derive.notation import PlusMinus
 
 # By custom these name what varies, so they follow the constants: μ + s u, not u s + μ.
@@ -24,6 +25,25 @@ class Product(NamedTuple):
 
 def varies(expr: sp.Basic) -> bool:
     return any(s.name.lower().rstrip("_0123456789") in _VARIABLES for s in expr.free_symbols)
+
+
+def released(expr: sp.Expr) -> sp.Expr:
+    """With plain numbers in place of held ones, except in exponents and arguments."""
+    if isinstance(expr, Held):
+        size = abs(expr.value)
+        if size.is_Integer or decimal(size) is not None or decimal(1 / size) is None:
+            return expr.value
+        inverse = sp.Pow(1 / size, -1, evaluate=False)  # 1/1.87, as it was typed
+        return inverse if expr.is_positive else sp.Mul(-1, inverse, evaluate=False)
+    if not (expr.is_Add or expr.is_Mul or expr.is_Pow):
+        return expr
+    parts = (released(expr.base), expr.exp) if expr.is_Pow else tuple(map(released, expr.args))
+    return expr if parts == expr.args else expr.func(*parts, evaluate=False)
+
+
+def is_reciprocal(expr: sp.Expr) -> bool:
+    """Whether it is a power that is written below the line."""
+    return bool(expr.is_Pow and isinstance(expr.exp, sp.Rational | Held) and expr.exp.is_negative)
 
 
 def over_one_denominator(total: sp.Add) -> sp.Expr:
@@ -76,7 +96,7 @@ def product(term: sp.Expr) -> Product:
         if factor.is_Rational and decimal(factor) is None:
             above.append(sp.Integer(factor.p))
             below.append(sp.Integer(factor.q))
-        elif factor.is_Pow and factor.exp.is_Rational and factor.exp < 0:
+        elif is_reciprocal(factor):
             base, power = factor.args
             below += _flat(base, sp.Mul) if power == -1 else [sp.Pow(base, -power, evaluate=False)]
         elif factor == 1 / sp.E:

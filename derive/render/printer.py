@@ -15,8 +15,10 @@ from derive.render.order import (
     decimal,
     from_centre,
     inequalities,
+    is_reciprocal,
     over_one_denominator,
     product,
+    released,
     terms,
 )
 
@@ -71,6 +73,8 @@ class Printer(ABC, Generic[T]):
         match expr:
             case int() | float():
                 return self.write(sp.Number(expr))
+            case sp.Expr() if (shown := released(expr)) is not expr:
+                return self.write(shown)
             case sp.Symbol():
                 return self.name(expr.name)
             case sp.core.symbol.Str():
@@ -85,8 +89,8 @@ class Printer(ABC, Generic[T]):
                 return self.row(str(Decimal(expr.p)))  # str(int) refuses very long numbers
             case sp.Add():
                 return self.sum(terms(over_one_denominator(expr)))
-            case sp.Pow() if not (expr.exp.is_Rational and expr.exp < 0):
-                return self.power(*expr.args)
+            case sp.Pow() if not is_reciprocal(expr):
+                return self.power(expr.base, released(expr.exp))
             case sp.Mul() | sp.Pow() | sp.Rational() | sp.Float() | sp.S.NegativeInfinity:
                 return self.sum([product(expr)])
             case sp.UnevaluatedExpr():
