@@ -2,51 +2,132 @@
 
 A watchdog thread has the interpreter raise an exception in the working thread. That stops Python
 code, which is all that SymPy is, but not one long integer operation: the reader's limits on the
-size of numbers, and `arithmetic.powers`, keep those short.
+size of numbers, and `arithmetic.held`, keep those short.
+
+CPython delivers that exception when a function starts or resumes, after a call, and at the end of a
+loop. The code that enters and leaves a block is ordered so that it is ready at each such point.
 """
 
 import ctypes
+import io
+import math
+import sys
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from contextlib import AbstractContextManager
+from functools import partial
+from traceback import walk_stack
+from types import FrameType
+from typing import Any
 
+_TICK_SECONDS = 0.01
 _RETRY_SECONDS = 0.05  # a bare `except` or a finaliser can swallow the exception
-_running = ContextVar("running", default=False)
+_LOADERS = ("importlib.", "numba.")  # stopped halfway, these leave the process with broken modules
+
+_raise_in_thread = ctypes.pythonapi.PyThreadState_SetAsyncExc
 
 
 class TimeUp(BaseException):
     """The limit has passed. It is no `Exception`, so that library code does not catch it."""
 
 
-def is_running() -> bool:
-    """Whether this thread is working under a deadline."""
-    return _running.get()
+class _Interrupt(BaseException):
+    """On its way out to the block whose limit has passed, past any inner `except TimeUp`."""
 
 
-@contextmanager
-def deadline(seconds: float) -> Iterator[None]:
-    """Raise `TimeUp` inside the block once it has run for this long."""
+def deadline(seconds: float) -> AbstractContextManager[Any]:
+    """Stop the block once it has run for this long, and raise `TimeUp` from the `with` itself."""
+    return _Block(_limit(seconds))
+
+
+class _Block(io.IOBase):
+    """Runs a generator up to its `yield` on entry, and to its end on exit.
+
+    An `__exit__` written in Python could be interrupted before its first line. That of `IOBase` is
+    written in C and only calls `close`, which here resumes the generator inside its `try`.
+    """
+
+    def __init__(self, steps: Iterator[None]) -> None:
+        vars(self)["close"] = partial(next, steps, None)
+
+    @property
+    def __enter__(self) -> Any:  # type: ignore[override]
+        return self.close
+
+    def __del__(self) -> None:
+        """Unlike a file, it is not closed when it is dropped."""
+
+
+def _limit(seconds: float) -> Iterator[None]:
     if seconds <= 0:
         raise TimeUp
-    worker = ctypes.c_ulong(threading.get_ident())
-    interrupt = ctypes.pythonapi.PyThreadState_SetAsyncExc
-    running = threading.Lock()
-    running.acquire()
-
-    def watch() -> None:
-        wait = min(seconds, threading.TIMEOUT_MAX)
-        while not running.acquire(timeout=wait):
-            if running.locked():
-                interrupt(worker, ctypes.py_object(TimeUp))
-            wait = _RETRY_SECONDS
-
-    watchdog = threading.Thread(target=watch, name="derive deadline", daemon=True)
-    token = _running.set(True)
+    outermost = _local.watchdog is None
+    watchdog = _local.watchdog or _Watchdog()
+    outer_end = watchdog.end
+    end = min(outer_end, time.monotonic() + float(seconds))
     try:
-        watchdog.start()
+        if outermost:
+            _local.watchdog = watchdog
+            watchdog.start()
+        watchdog.end = end
         yield
     finally:
-        running.release()
-        _running.reset(token)
-        watchdog.join()
+        with watchdog.lock:
+            watchdog.end = outer_end
+            _raise_in_thread(watchdog.worker, None)  # withdraws one that is not yet delivered
+        if outermost:
+            _local.watchdog = None
+            watchdog.dismiss()
+        # Even if the block swallowed the interrupt and finished, its result cannot be trusted.
+        if watchdog.interrupted >= end and not isinstance(sys.exception(), KeyboardInterrupt):
+            raise (TimeUp if watchdog.interrupted < outer_end else _Interrupt) from None
+
+
+class _Watchdog(threading.Thread):
+    """Interrupts the thread that made it after `end`, the earliest limit of its open blocks."""
+
+    def __init__(self) -> None:
+        super().__init__(name="derive deadline", daemon=True)
+        self.worker = ctypes.c_ulong(threading.get_ident())
+        self.lock = threading.Lock()
+        self.end = math.inf
+        self.interrupted = -math.inf  # when it last did so
+        self._dismissed = threading.Event()
+        self._loading_at_start = _loading(sys._getframe())
+
+    def run(self) -> None:
+        wait = _TICK_SECONDS
+        while not self._dismissed.wait(wait):
+            with self.lock:
+                is_due = time.monotonic() >= self.end and self._is_safe()
+                if is_due:
+                    self.interrupted = time.monotonic()
+                    _raise_in_thread(self.worker, ctypes.py_object(_Interrupt))
+            wait = _RETRY_SECONDS if is_due else _TICK_SECONDS
+
+    def dismiss(self) -> None:
+        self._dismissed.set()
+        if self.is_alive():
+            self.join()
+
+    def _is_safe(self) -> bool:
+        """Not in a loader, nor on the way into or out of a `contextmanager` around a block."""
+        frame = sys._current_frames()[self.worker.value]
+        return _module(frame) != "contextlib" and _loading(frame) <= self._loading_at_start
+
+
+class _Local(threading.local):
+    watchdog: _Watchdog | None = None
+
+
+_local = _Local()
+
+
+def _module(frame: FrameType) -> str:
+    return frame.f_globals.get("__name__") or ""
+
+
+def _loading(top: FrameType) -> int:
+    """How many of the frames from here outwards belong to a loader."""
+    return sum(_module(frame).startswith(_LOADERS) for frame, _ in walk_stack(top))

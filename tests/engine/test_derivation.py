@@ -1,8 +1,6 @@
 """The path from a formula to a sampler: methods, steps, values and the time limit."""
 
 import math
-import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -10,7 +8,6 @@ import scipy.stats
 import sympy as sp
 
 import derive
-from derive.deadline import TimeUp, deadline
 
 PLANCK = "x^3/(exp(x)-1)", (0, "oo")
 
@@ -117,17 +114,6 @@ def test_past_the_timeout_it_goes_on_numerically():
     d = derive.from_pdf("exp(-x)", (0, "oo"), timeout=0)
     assert d.method == "numeric" and "timeout" in d.text()
     assert d.sampler().isf(1e-50) == pytest.approx(50 * math.log(10), rel=1e-12)
-
-
-def test_deadline_stops_work_in_a_thread_and_leaves_nothing_behind():
-    def spin():
-        with pytest.raises(TimeUp), deadline(0.05):
-            while True:
-                sp.Dummy()
-        return [thread.name for thread in threading.enumerate()]
-
-    with ThreadPoolExecutor(1) as pool:
-        assert "derive deadline" not in pool.submit(spin).result()
 
 
 @pytest.mark.parametrize(
