@@ -13,8 +13,9 @@ import sympy as sp
 
 from derive.arithmetic.precise import at_precision, precise
 from derive.density import Density
+from derive.diagnosis import ADVICE, Diagnosis
 from derive.errors import Error
-from derive.lifetime.faults import ADVICE, backwards, named, plain_refusal, refusal, reworded, shown
+from derive.lifetime.faults import backwards, named, plain_refusal, refusal, reworded, shown
 from derive.lifetime.given import Given, Kind, as_cdf, factored
 from derive.numeric.breaks import STEPPED, Crowded, break_points
 from derive.numeric.evaluator import Evaluator, Structure
@@ -85,10 +86,13 @@ class _Problem:
         except Error as error:
             if error.cause != "zero":
                 falls = f"The {self.given.kind} {backwards(self.given)}. "
-                message = falls * (error.cause == "negative") + reworded(error, "Its density")
+                found = Diagnosis.of(error)
+                fault = reworded(Error(error.cause, found.fault), "Its density")
                 # No CDF has a slope of infinite mass: either quadrature failed or a witness exists.
                 cause = "accuracy" if error.cause == "diverges" else error.cause
-                raise Error(cause, message) from None
+                raise Diagnosis(
+                    cause, falls * (cause == "negative") + fault, found.advice
+                ) from None
             continuous = None
         ends = float(self.ends[0]), float(self.ends[1])
         weight = math.exp(min(continuous.log_mass, 700)) if continuous else 0.0
@@ -171,7 +175,9 @@ class _Problem:
         """The refusal, with a plainer witness if there is one, and with what was perhaps meant."""
         error = plain_refusal(self.given, self.point, self.places) or error
         meant = self._meant() if error.cause in ("negative", "complex") else None
-        return Error(error.cause, str(error).removesuffix(ADVICE) + meant) if meant else error
+        return (
+            Diagnosis(error.cause, Diagnosis.of(error).fault, correction=meant) if meant else error
+        )
 
     def _meant(self) -> str | None:
         """The other kind, or a support in place of the whole line, with which the formula fits."""

@@ -8,13 +8,13 @@ import mpmath
 import numpy as np
 
 from derive.arithmetic.precise import precise
+from derive.diagnosis import ADVICE, Diagnosis
 from derive.equality import spread
 from derive.errors import Cause, Error
 from derive.lifetime.given import Given, as_cdf
 from derive.numeric.integrand import End
 from derive.region import Point
 
-ADVICE = "Check the formula, its parameters and its support."
 _SHARES = np.array([0.5, 0.25, 0.75, 0.1, 0.9, 0.01, 0.99, 1e-12, 1 - 1e-12])
 _STRETCHES_TRIED = 40
 _UNSURE = 1e-100  # this near 0 or 1, a formula may have cancelled beyond any working precision
@@ -23,13 +23,13 @@ _UNSURE = 1e-100  # this near 0 or 1, a formula may have cancelled beyond any wo
 def refusal(cause: Cause, given: Given, point: Point, fault: str, advice: str = ADVICE) -> Error:
     listed = ", ".join(f"{name} = {value:.15g}" for name, value in point.items())
     opening = f"When {listed}, the" if listed else "The"
-    return Error(cause, f"{opening} {given.kind} {fault}. {advice}")
+    return Diagnosis(cause, f"{opening} {given.kind} {fault}.", advice)
 
 
 def reworded(error: Error, subject: str) -> str:
     """The message of a refusal by quadrature, which took its formula for a density."""
-    message, suggests, _ = str(error).partition("It is a density")
-    message = message.replace("The formula", subject) + ADVICE * bool(suggests)
+    found = Diagnosis.of(error)  # a support on which it is a density is no help here
+    message = f"{found.fault} {found.advice}".rstrip().replace("The formula", subject)
     return message.replace("The integral", f"{subject}'s integral")
 
 

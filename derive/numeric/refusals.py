@@ -15,6 +15,7 @@ import sympy as sp
 from derive.arithmetic.precise import context, precise
 from derive.deadline import TimeUp, deadline
 from derive.density import Density
+from derive.diagnosis import Diagnosis
 from derive.errors import Cause, Error
 from derive.numeric.breaks import Crowded
 from derive.numeric.evaluator import ANCHOR_DIGITS, Evaluator, Points, as_fraction
@@ -25,7 +26,6 @@ from samplers.quadrature import Diverges, Inaccurate
 
 _ROUNDED = Fraction(1, 2**50)  # how far an end may be from the number that it stands for
 _ADVICE_SECONDS = 4  # a refusal should not wait long for a better support to suggest
-_CHECK = "Check the formula, its parameters and its support."
 
 
 def checked_ends(density: Density, values: Mapping[sp.Symbol, float]) -> tuple[End, End]:
@@ -88,9 +88,8 @@ def solved(problem: Problem, tolerance: float) -> NumericLaw:
             and fault.error == math.inf
             and problem.is_undefined_at(fault.at)
         ):
-            raise Error(
-                "complex", f"The formula has no value at {name} = {fault.at:.6g}{given}. {_CHECK}"
-            ) from None
+            message = f"The formula has no value at {name} = {fault.at:.6g}{given}."
+            raise Diagnosis("complex", message) from None
         raise Error("accuracy", _shortfall(fault, tolerance, f"{name}", given)) from None
     except Overdue:
         raise Error(
@@ -104,7 +103,7 @@ def solved(problem: Problem, tolerance: float) -> NumericLaw:
             f"The formula has thousands of kinks, jumps or peaks that carry mass{given}, near "
             f"{name} = {fault.args[0]:.6g} for one. Try a shorter support.",
         ) from None
-    raise Error(cause, f"{message} {_advice(problem, cause)}")
+    raise Diagnosis(cause, message, correction=_correction(problem, cause))
 
 
 def _shortfall(fault: Inaccurate, tolerance: float, name: str, given: str) -> str:
@@ -144,13 +143,13 @@ def _witness(problem: Problem, at: Any) -> str:
     return text.removesuffix(".0")
 
 
-def _advice(problem: Problem, cause: Cause) -> str:
+def _correction(problem: Problem, cause: Cause) -> str:
     with suppress(ArithmeticError, TimeUp), deadline(_ADVICE_SECONDS):
         for lower, upper in _other_supports(problem, cause):
             with suppress(ArithmeticError):
                 replace(problem, lower=lower, upper=upper).law(1e-6, effort=0.01)
                 return f"It is a density on {_range(lower, upper)}: did you mean that support?"
-    return _CHECK
+    return ""
 
 
 def _other_supports(problem: Problem, cause: Cause) -> list[tuple[End, End]]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import sympy as sp
+from sympy.core.function import ArgumentIndexError
 
 
 class Structure:
@@ -83,6 +84,6 @@ class Structure:
         moving = [i for i, part in enumerate(parts) if self.varies(part)]
         try:
             slope = sp.Add(*(node.fdiff(i + 1) * self.slope(parts[i]) for i in moving))
-        except ValueError:
+        except ArgumentIndexError:
             return sp.S.Zero
         return sp.S.Zero if slope.has(sp.Derivative, sp.meijerg) else slope
