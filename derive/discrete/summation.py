@@ -13,6 +13,7 @@ from derive.discrete.survey import Plan, survey
 from derive.discrete.terms import Terms
 from derive.errors import Error
 from derive.numeric import numeric_law
+from derive.numeric.structure import Structure
 from derive.region import Point
 from samplers.law import Array
 from samplers.series import MARGIN, Series, Stretch
@@ -58,7 +59,7 @@ def whole_ends(mass: Density, values: Values | Point) -> tuple[Array, Array]:
 @np.errstate(all="ignore")
 def summed(mass: Density, values: Point, tolerance: float) -> Series:
     first, last = map(float, whole_ends(mass, values))
-    whole = Terms(mass.formula, mass.variable, values, first, last)
+    whole = Terms(_positive_orders(mass, values), mass.variable, values, first, last)
     parts = classes(whole)
     plans = [survey(terms) for terms in parts]
     peak = max((plan.peak for plan in plans), default=-math.inf)
@@ -85,6 +86,23 @@ def summed(mass: Density, values: Point, tolerance: float) -> Series:
             f"{error:.1e}. Pass a larger tolerance, or rescale {mass.variable}.",
         )
     return law
+
+
+def _positive_orders(mass: Density, values: Point) -> sp.Expr:
+    """The formula with I(-n, z) = I(n, z) for whole n (DLMF 10.27.1).
+
+    Between the negative integers I swings wildly, and at them mpmath does not converge.
+    """
+    structure = Structure(mass.variable)
+
+    def is_whole(order: sp.Expr) -> bool:
+        line = structure.line(order)
+        return line is not None and all(evaluate(part, values) % 1 == 0 for part in line)
+
+    return mass.formula.replace(
+        lambda node: isinstance(node, sp.besseli) and is_whole(node.order),
+        lambda node: sp.besseli(sp.Abs(node.order), node.argument),
+    )
 
 
 def _stretches(terms: Terms, plan: Plan, shift: float, tolerance: float) -> list[Stretch]:

@@ -52,7 +52,7 @@ def survey(terms: Terms) -> Plan:
     felt = _felt(j, logs)
     for end, outer, inner in ((terms.first, 0, 1), (terms.last, -1, -2)):
         if np.isinf(end) and felt[outer]:
-            if not logs[outer] + np.log(j[outer] / j[inner]) < logs[inner] - 1e-9:
+            if not logs[outer] + np.log(j[outer] / j[inner]) < logs[inner] - 1e-12:
                 raise terms.refusal("diverges", "has a sum that diverges", end)
             j[outer] = end
         elif np.isinf(end) and felt[far := j[1:] * np.sign(end) > EXACT].any():

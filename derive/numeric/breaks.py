@@ -7,7 +7,7 @@ steps of periodic functions. Each part is searched around the break points of it
 import math
 from collections.abc import Iterable
 from fractions import Fraction
-from itertools import combinations
+from itertools import combinations, compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +30,7 @@ _OCTAVES = (
     + 0.1
 )  # off the round numbers, where roots like to lie
 _WINDOW_NODES = 33
+_LEAST_NORMAL = np.finfo(float).tiny
 
 _SPECIAL_AT_ONE = (sp.log, sp.acosh, sp.asech, sp.elliptic_k, sp.elliptic_e, sp.zeta, sp.hyper)
 _SPECIAL_AT_ONES = (sp.asin, sp.acos, sp.atanh, sp.acoth, sp.asec, sp.acsc, sp.erfinv)
@@ -46,6 +47,11 @@ class Candidate(NamedTuple):
     level: sp.Expr = sp.S.Zero
 
 
+class Breaks(NamedTuple):
+    points: list[Fraction]
+    dropped: Array  # where a part turns, though the whole formula is smooth
+
+
 class Crowded(ArithmeticError):
     """There are too many break points. The argument is a place among them."""
 
@@ -58,19 +64,29 @@ def break_points(
     parts: Iterable[sp.Expr] = (),
 ) -> list[Fraction]:
     """Those of the formula and any more parts, strictly between the ends. Zero is always one."""
+    return find_breaks(evaluator, formula, lower, upper, parts).points
+
+
+def find_breaks(
+    evaluator: Evaluator,
+    formula: sp.Expr,
+    lower: Fraction | float,
+    upper: Fraction | float,
+    parts: Iterable[sp.Expr] = (),
+) -> Breaks:
     search = _Search(evaluator, formula, float(lower), float(upper))
     every = search.within(formula, True) + [c for part in parts for c in search.within(part)]
     found = {c.exact if c.exact is not None else c.x: c for c in every}
     candidates = sorted(found.values(), key=lambda candidate: candidate.x)
-    if len(candidates) > _FEW:
-        needed = search.needed(np.array([candidate.x for candidate in candidates]))
-        candidates = [candidate for candidate, keep in zip(candidates, needed, strict=True) if keep]
+    x = np.array([candidate.x for candidate in candidates])
+    needed = search.needed(x) if x.size > _FEW else np.ones(x.size, bool)
+    needed &= np.abs(x) >= _LEAST_NORMAL  # bisection ends here if the sign jumps at zero
     points: list[Fraction] = []
-    for point in sorted([Fraction(0), *map(search.polished, candidates)]):
+    for point in sorted([Fraction(0), *map(search.polished, compress(candidates, needed))]):
         previous = points[-1] if points else lower
         if previous < point < upper and _distinct(point, previous) and _distinct(point, upper):
             points.append(point)
-    return points
+    return Breaks(points, x[~needed])
 
 
 def _distinct(point: Fraction, other: Fraction | float) -> bool:

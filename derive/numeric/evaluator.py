@@ -4,17 +4,18 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+import mpmath
 import numpy as np
 import sympy as sp
 from sympy.core.relational import Relational
 
 from derive.arithmetic.functions import Function
-from derive.arithmetic.precise import precise
+from derive.arithmetic.precise import at_precision, precise
 from derive.numeric.structure import Structure
 from derive.numeric.walk import STEPPED, TRIGONOMETRIC, ScaledWalk, applied, from_precise
 from samplers import scaled
 from samplers.collection import groups
-from samplers.law import Array
+from samplers.law import Array, Mask
 from samplers.scaled import EPSILON, UNKNOWN, ZERO, Scaled
 from samplers.tabulated import ranks
 from samplers.uniform import BLOCK, blocks
@@ -25,6 +26,7 @@ _SURE_DIGITS = 10**31  # an anchor and its residue are right to one part in this
 _SINE_AND_COSINE = dict(
     zip(TRIGONOMETRIC, [(1, 0), (0, 1), (1, -1), (-1, 1), (0, -1), (-1, 0)], strict=True)
 )
+_EXCESS_BITS = 300  # twice those digits, for a double root, and some to cancel
 _UNFELT = 80  # bits below the largest term
 
 
@@ -42,7 +44,8 @@ class Points(NamedTuple):
 
     def take(self, index: np.ndarray) -> "Points":
         residue = self.residue[index] if isinstance(self.residue, np.ndarray) else self.residue
-        return Points(self.anchor[index], residue, self.distance.take(index))
+        distance = ZERO if self.distance is ZERO else self.distance.take(index)
+        return Points(self.anchor[index], residue, distance)
 
 
 class Root(NamedTuple):
@@ -88,6 +91,7 @@ class Evaluator:
         self._exact: dict[sp.Basic, Fraction | None] = {}
         self._bounds: dict[sp.Basic, Bounds | None] = {}
         self._roots: dict[sp.Basic, Root | None] = {}
+        self._excesses: dict[tuple[sp.Expr, float, float, float], float] = {}
 
     def __call__(
         self, node: sp.Expr, points: Points, others: Mapping[sp.Symbol, Scaled] | None = None
@@ -108,6 +112,14 @@ class Evaluator:
         if node not in self._exact:
             self._exact[node] = as_fraction(precise(node, self.values, ANCHOR_DIGITS))
         return self._exact[node]
+
+    def excess(self, node: sp.Expr, nearest: float, residue: float, level: float) -> float:
+        """How far a part is from a level, at an anchor."""
+        key = node, nearest, residue, level
+        if key not in self._excesses:
+            at = {**self.values, self.structure.variable: mpmath.fadd(nearest, residue, exact=True)}
+            self._excesses[key] = float(abs(at_precision(node, at, _EXCESS_BITS) - level))
+        return self._excesses[key]
 
     def root(self, node: sp.Expr) -> Root | None:
         """The part by its root, if it is linear and has one."""
@@ -168,6 +180,13 @@ class _Anchored(ScaledWalk):
     def difference(self, left: sp.Expr, right: sp.Expr) -> Scaled:
         return self(self.structure.difference(left, right))
 
+    def order(self, left: sp.Expr, right: sp.Expr) -> Any:
+        sign = super().order(left, right)
+        if self.points.distance is ZERO or not np.isnan(sign).any():
+            return sign
+        side = self._side(self.structure.difference(left, right), 0.0, np.isnan(sign))
+        return np.where(np.isnan(sign), side, sign)
+
     def add(self, node: sp.Add) -> Scaled:
         anchor, _, distance, cell = self.points
         if len(node.args) < WIDE or cell is None:
@@ -193,8 +212,11 @@ class _Anchored(ScaledWalk):
         if isinstance(node, sp.sinc) and self.points.distance is not ZERO:
             return self(sp.sin(*node.args) / node.args[0])
         periodic = isinstance(node, TRIGONOMETRIC + STEPPED) and len(node.args) == 1
-        if not periodic or self.points.distance is ZERO or not self.evaluator.root(node.args[0]):
+        if self.points.distance is ZERO or not (periodic or isinstance(node, sp.Mod)):
             return super().apply(function, node)
+        if not periodic or not self.evaluator.root(node.args[0]):
+            found = super().apply(function, node)
+            return self._stepped(node, found) if isinstance(node, STEPPED) else found
         if isinstance(node, STEPPED):
             whole, rest = self._reduced(node.args[0], sp.S.One)
             steps = applied(sp.ceiling if isinstance(node, sp.ceiling) else sp.floor, rest)
@@ -234,6 +256,40 @@ class _Anchored(ScaledWalk):
             pieces[left[holds == 1]] = piece
             left = left[holds == 0]
         return pieces
+
+    def _stepped(self, node: Any, found: Scaled) -> Scaled:
+        """A step function of any part, made sharp where the anchor is at one of its steps."""
+        unit = node.args[1] if isinstance(node, sp.Mod) else sp.S.One
+        part = node.args[0] / unit
+        value, bound = self(part).floats()
+        level = np.rint(value)
+        side = self._side(part, level, (np.abs(value - level) <= 4 * bound) & (bound < 0.1))
+        sharp = Scaled.of(
+            level + (side > 0) if isinstance(node, sp.ceiling) else level - (side < 0)
+        )
+        if isinstance(node, sp.frac | sp.Mod):
+            sharp = scaled.multiply(self(unit), scaled.add(self(part), sharp.negated()))
+        return scaled.where(np.isnan(side), found, sharp)
+
+    def _side(self, part: sp.Expr, level: Array | float, asked: Mask) -> Array:
+        """The sign of part - level where `asked`, if that is zero at the anchor; NaN elsewhere.
+
+        So close to a root floats cannot tell, but the slope can.
+        """
+        side = np.full(self.points.anchor.shape, np.nan)
+        index = np.flatnonzero(np.broadcast_to(asked, side.shape))
+        if not index.size or self.others:
+            return side
+        near = self._at(index)
+        anchor, residue, distance, _ = near.points
+        places = np.stack([anchor, residue + 0 * anchor, np.broadcast_to(level, side.shape)[index]])
+        places, which = np.unique(places, axis=1, return_inverse=True)
+        excess = np.array([self.evaluator.excess(part, *place) for place in places.T.tolist()])
+        slope = near(self.structure.slope(part))
+        reach = np.abs(anchor * slope.floats()[0]) / _SURE_DIGITS
+        at_root = (excess[which.ravel()] <= reach) & (slope.error < 0.5) & (slope.mantissa != 0)
+        side[index] = np.where(at_root, np.sign(slope.mantissa * distance.mantissa), np.nan)
+        return side
 
     def _look_up(self, bounds: Bounds) -> np.ndarray:
         x = self.points.anchor + self.points.distance.floats()[0]

@@ -36,12 +36,20 @@ class Invalid(ArithmeticError):
 
 
 class Integrand:
-    """The formula between the first and the last of the points, anchored at all of them."""
+    """The formula between the first and the last of the points, anchored at all of them.
+
+    `dropped` are its other break points, in order.
+    """
 
     def __init__(
-        self, evaluator: Evaluator, kernel: sp.Expr, points: list[End], effort: float
+        self,
+        evaluator: Evaluator,
+        kernel: sp.Expr,
+        points: list[End],
+        dropped: Array,
+        effort: float,
     ) -> None:
-        self.evaluator, self.kernel = evaluator, kernel
+        self.evaluator, self.kernel, self._dropped = evaluator, kernel, dropped
         self._arms = arms_between(points)
         self.arms = as_arms(self._arms)
         self._stepped = kernel.has(sp.Piecewise, sp.floor, sp.ceiling)
@@ -57,7 +65,10 @@ class Integrand:
 
     def points(self, arm: np.ndarray, depth: Array, further: Array) -> Points:
         distance = self.arms.distance(arm, depth, further)
-        return Points(self.arms.anchor[arm], self.arms.residue[arm], distance, arm)
+        cell = arm
+        if self._dropped.size:  # both terms rise with x, so their sum tells the cells apart
+            cell = arm + np.searchsorted(self._dropped, self.arms.position(arm, depth + further))
+        return Points(self.arms.anchor[arm], self.arms.residue[arm], distance, cell)
 
     def values(self, arm: np.ndarray, depth: Array, further: Array, exact: bool) -> Scaled:
         points = self.points(arm, depth, further)

@@ -11,13 +11,14 @@ import numpy as np
 import sympy as sp
 
 from derive.deadline import TimeUp, deadline
-from derive.numeric.breaks import Crowded, break_points
+from derive.numeric.breaks import Crowded, break_points, find_breaks
 from derive.numeric.evaluator import Evaluator
 from derive.numeric.integrand import End
 from derive.numeric.law import NumericLaw
 from derive.numeric.walk import special_functions
 from derive.numeric.waves import Calmed, Wave, require_accurate, ripples
 from samplers.audit import audit
+from samplers.law import Array
 from samplers.quadrature import Inaccurate, survey
 from samplers.ripple import Ripple, Rippled
 from samplers.tabulated import Tabulated
@@ -83,10 +84,10 @@ class Problem:
     def _integrated(
         self, waves: list[tuple[Wave, Ripple]], tolerance: float, effort: float
     ) -> NumericLaw:
-        points = self._anchors(waves)
+        points, dropped = self._anchors(waves)
         if len(points) > effort * _MAX_ANCHORS:
             raise Crowded(float(points[1]))
-        integrand = Calmed(self.evaluator, self.kernel, points, effort, waves)
+        integrand = Calmed(self.evaluator, self.kernel, points, dropped, effort, waves)
         found = survey(integrand, integrand.arms, max(tolerance, _FINEST))
         if not found.panels.arm.size:
             raise NoMass
@@ -106,12 +107,14 @@ class Problem:
             values=self.evaluator.values,
         )
 
-    def _anchors(self, waves: list[tuple[Wave, Ripple]]) -> list[End]:
-        """The ends, the bounds of each wave, and the break points outside the waves."""
+    def _anchors(self, waves: list[tuple[Wave, Ripple]]) -> tuple[list[End], Array]:
+        """The ends, the bounds of each wave and the break points between; and those dropped."""
         calm = [end for wave, r in waves for end in sorted([wave.limit, Fraction(r.start)])]
         edges = [self.lower, *calm, self.upper]
-        points = set(edges)
+        points, dropped = set(edges), np.empty(0)
         for lower, upper in zip(edges[::2], edges[1::2], strict=True):
             if lower < upper:
-                points.update(break_points(self.evaluator, self.kernel, lower, upper))
-        return sorted(points)
+                found = find_breaks(self.evaluator, self.kernel, lower, upper)
+                points.update(found.points)
+                dropped = np.append(dropped, found.dropped)
+        return sorted(points), dropped

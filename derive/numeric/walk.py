@@ -99,7 +99,7 @@ class ScaledWalk(Walk):
     def visit(self, node: Any) -> Any:
         if not node.is_Relational:
             return super().visit(node)
-        sign = self.difference(node.lhs, node.rhs).sure_sign()
+        sign = self.order(node.lhs, node.rhs)
         below, level, above = _HOLDS[node.rel_op]
         return np.where(sign < 0, below, np.where(sign > 0, above, level + sign))
 
@@ -114,6 +114,10 @@ class ScaledWalk(Walk):
 
     def difference(self, left: sp.Expr, right: sp.Expr) -> Scaled:
         return self(left - right)
+
+    def order(self, left: sp.Expr, right: sp.Expr) -> Any:
+        """The sign of left - right, and NaN where rounding decides it."""
+        return self.difference(left, right).sure_sign()
 
     def constant(self, node: sp.Expr) -> Scaled:
         return from_precise(precise(node, {}))
@@ -170,7 +174,7 @@ class ScaledWalk(Walk):
         if isinstance(node, sp.log):
             return self._log(node.args[0])
         if isinstance(node, sp.sign | sp.Heaviside):
-            sign = self(node.args[0]).sure_sign()
+            sign = self.order(node.args[0], sp.S.Zero)
             return Scaled.of(function.floats(sign, *(self(a).floats()[0] for a in node.args[1:])))
         if isinstance(node, sp.besseli | sp.besselk):
             return _modified_bessel(function, node, self(node.args[0]), last)

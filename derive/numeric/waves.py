@@ -270,10 +270,11 @@ class Calmed(Integrand):
         evaluator: Evaluator,
         kernel: sp.Expr,
         points: list[End],
+        dropped: Array,
         effort: float,
         waves: list[tuple[Wave, Ripple]],
     ) -> None:
-        super().__init__(evaluator, kernel, points, effort)
+        super().__init__(evaluator, kernel, points, dropped, effort)
         middles = self.arms.position(np.arange(self.arms.anchor.size), 1.0)
         self._waves = [
             (wave, (middles - ripple.start) * (ripple.end - middles) > 0) for wave, ripple in waves
