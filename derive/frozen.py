@@ -1,19 +1,21 @@
 """A sampler as a frozen SciPy distribution."""
 
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy import integrate, stats
+from scipy import stats
 
 from derive.errors import Error
+from derive.expectation import Expectation, Function, has_atom
+from derive.tails import log_tail
 from samplers.law import Array
 
 if TYPE_CHECKING:
     from derive.sampler import Sampler
 
-DEEPEST = 1e-100  # the tail probability at which the integral of a moment ends
-REACH = 2**18  # terms either side of the median, which are summed for a moment
+_ENTROPY_REACH = 2**12  # fewer terms than for a moment, since each may need high precision
 
 
 def freeze(sampler: "Sampler") -> Any:
@@ -23,10 +25,9 @@ def freeze(sampler: "Sampler") -> Any:
             "to_scipy takes one distribution, and this sampler has arrays of parameter values. "
             "Make a sampler for each value.",
         )
-    if (outcomes := getattr(sampler, "outcomes", None)) is not None:
-        if outcomes.dtype.kind not in "if":
-            raise Error("unsupported", "SciPy's outcomes are numbers. Number the table's labels.")
-        return stats.rv_discrete(values=(outcomes, sampler.pdf(outcomes)), name="derived")()
+    outcomes = getattr(sampler, "outcomes", None)
+    if outcomes is not None and outcomes.dtype.kind not in "if":
+        raise Error("unsupported", "SciPy's outcomes are numbers. Number the table's labels.")
     lower, upper = sampler.support
     kind = _Discrete if sampler.discrete else _Continuous
     return kind(sampler, a=lower, b=upper, name="derived")()
@@ -59,26 +60,55 @@ class _Delegate:
             random_state = random_state.randint(2**31, size=4)
         return self.sampler.sample(size, random_state)
 
-    def _munp(self, n: int) -> float:
-        return self._moment(int(n), 0.0)
+    def _logcdf(self, x: Array) -> Array:
+        return log_tail(self.sampler, np.atleast_1d(x), False).reshape(np.shape(x))
 
+    def _logsf(self, x: Array) -> Array:
+        return log_tail(self.sampler, np.atleast_1d(x), True).reshape(np.shape(x))
+
+    def _munp(self, n: int) -> float:
+        return Expectation(self.sampler).of(lambda x: (1.0 * x) ** int(n))
+
+    @np.errstate(all="ignore")
     def _stats(self, moments: str = "mv") -> tuple[float | None, ...]:
-        """Moments about the mean, since raw ones cancel when the mass is far from 0."""
-        median = float(self.sampler.ppf(0.5))
-        mean = median + self._moment(1, median)
+        """Moments of (X - centre) / scale, since raw ones cancel or overflow."""
+        low, median, high = np.clip(self.sampler.ppf([0.01, 0.5, 0.99]), -1e300, 1e300)
+        scale, expected = high - low or 1.0, Expectation(self.sampler).of
+        shift = expected(lambda x: (x - median) / scale)
+        mean = median + scale * shift
         if moments == "m":
             return mean, None, None, None
-        variance = self._moment(2, mean) if math.isfinite(mean) else abs(mean)
-        if not 0 < variance < math.inf:
-            return mean, variance, math.nan, math.nan
-        skew = self._moment(3, mean) / variance**1.5 if "s" in moments else None
-        kurtosis = self._moment(4, mean) / variance**2 - 3 if "k" in moments else None
-        return mean, variance, skew, kurtosis
 
-    def _moment(self, order: int, centre: float) -> float:
-        """The integral of (quantile - centre)**order, which finds the mass wherever it is."""
-        tails = self.sampler.ppf, self.sampler.isf
-        return sum(_tail_moment(tail, order, centre, 0.5) for tail in tails)
+        def central(order: int) -> np.float64:
+            return np.float64(expected(lambda x: ((x - median) / scale - shift) ** order))
+
+        second = central(2) if math.isfinite(mean) else abs(mean)
+        if not 0 < second < math.inf:
+            return mean, second, math.nan, math.nan
+        skew = central(3) / second**1.5 if "s" in moments else None
+        kurtosis = central(4) / second**2 - 3 if "k" in moments else None
+        return mean, second * scale * scale, skew, kurtosis
+
+    def _entropy(self) -> float:
+        def surprise(x: Array) -> Array:
+            logs = self.sampler.logpdf(x)
+            # A quantile may round onto a pole, or into a gap.
+            for way in () if self.sampler.discrete else (-np.inf, np.inf):
+                if (lost := ~np.isfinite(logs)).any():
+                    logs[lost] = self.sampler.logpdf(np.nextafter(x[lost], way))
+            return level - logs
+
+        # Measured from below a typical value, so that a flat density's rounding is no trend.
+        level = np.nan_to_num(self.sampler.logpdf(self.sampler.ppf(0.3)), posinf=0, neginf=0) + 1
+        return Expectation(self.sampler).of(surprise, _ENTROPY_REACH) - level
+
+    def _expect(self, function: Function, lb: Any, ub: Any, conditional: bool) -> float:
+        over = Expectation(
+            self.sampler, -np.inf if lb is None else lb, np.inf if ub is None else ub
+        )
+        total = np.float64(over.of(function))
+        with np.errstate(all="ignore"):
+            return total / over.probability if conditional else total
 
 
 class _Continuous(_Delegate, stats.rv_continuous):
@@ -87,6 +117,13 @@ class _Continuous(_Delegate, stats.rv_continuous):
 
     def _logpdf(self, x: Array) -> Array:
         return self.sampler.logpdf(x)
+
+    def _entropy(self) -> float:
+        places = [*self.sampler.support, *getattr(self.sampler.law, "break_points", ())]
+        return -math.inf if has_atom(self.sampler, np.array(places)) else super()._entropy()
+
+    def expect(self, func: Any, args: Any, loc: Any, scale: Any, *bounds: Any, **_: Any) -> float:
+        return self._expect(_on_arrays(func or float), *bounds)
 
 
 class _Discrete(_Delegate, stats.rv_discrete):
@@ -102,35 +139,24 @@ class _Discrete(_Delegate, stats.rv_discrete):
     def _logpmf(self, k: Array) -> Array:
         return self.sampler.logpdf(k)
 
-    def _moment(self, order: int, centre: float) -> float:
-        """A sum near the median. Beyond it the steps of the quantile are too small to matter."""
-        s = self.sampler
-        median = s.ppf(0.5)
-        first, last = max(s.ppf(DEEPEST), median - REACH), min(s.isf(DEEPEST), median + REACH)
-        k = np.unique(np.arange(first, last + 1))
-        mass = np.where(k <= median, s.cdf(k) - s.cdf(k - 1), s.sf(k - 1) - s.sf(k))
-        below = _tail_moment(s.ppf, order, centre, s.cdf(first - 1), effort=20)
-        above = _tail_moment(s.isf, order, centre, s.sf(last), effort=20)
-        return below + float(mass @ (k - centre) ** order) + above
+    def _nonzero(self, k: Array) -> bool:  # a table's outcomes need not be whole
+        return True
+
+    def rvs(self, *args: Any, **options: Any) -> Any:
+        """The sampler's own draws. SciPy would cast them to int64, which wraps around."""
+        return super(stats.rv_discrete, self).rvs(*args, **options)
+
+    def expect(self, func: Any, args: Any, loc: Any, *bounds: Any, **_: Any) -> float:
+        return self._expect(lambda k: np.zeros(k.shape) + (func(k) if func else k), *bounds)
 
 
-def _tail_moment(quantile: Any, order: int, centre: float, mass: float, effort: int = 500) -> float:
-    """The part of a moment that comes from the outermost `mass` of one tail."""
+def _on_arrays(func: Callable[[Any], Any]) -> Function:
+    """For a density, SciPy takes a function of one number. Far out it may overflow."""
 
-    def integrand(depth: Array) -> Array:
-        p = np.exp(-depth)
-        with np.errstate(all="ignore"):
-            return ((quantile(p) - centre) * p ** (1 / order)) ** order
+    def one(x: np.float64) -> float:
+        try:
+            return float(func(x))
+        except OverflowError:
+            return math.inf
 
-    if mass <= DEEPEST:
-        return 0.0
-    end = -math.log(DEEPEST)
-    before, last = integrand(np.array([end - 1, end])).tolist()
-    # Further out the integrand is taken to fall exponentially, as that of a power law does.
-    decay = math.log(abs(before / last)) if before and last and math.isfinite(last) else 0.0
-    if last and decay < 1e-9:
-        return math.copysign(math.inf, last)
-    body = integrate.cubature(
-        integrand, [-math.log(mass)], [end], rtol=1e-11, max_subdivisions=effort
-    )
-    return body.estimate.item() + (last and last / decay)
+    return lambda x: np.array([one(value) for value in x], float)

@@ -67,6 +67,9 @@ class Pareto:
     def sf(self, x):
         return x**-self.a
 
+    def logpdf(self, x):
+        return np.log(self.a) - (self.a + 1) * np.log(x)
+
 
 class Polyline:
     """A CDF of straight pieces: kinks, gaps where it is level, and atoms where it is upright."""
