@@ -76,7 +76,7 @@ def as_fraction(value: Any) -> Fraction | None:
     """An mpmath number, or None unless it is real and no larger than a float."""
     if value.imag or not abs(value) < 1e308:
         return None
-    negative, digits, exponent, bits = value._mpf_
+    negative, digits, exponent, bits = map(int, value._mpf_)  # gmpy2 has its own integers
     if exponent + bits < -1100:
         return Fraction(0)
     return (-1) ** negative * digits * Fraction(2) ** exponent

@@ -82,7 +82,7 @@ def from_precise(value: Any) -> Scaled:
     if not value:
         return ZERO
     with mp.workprec(53):
-        negative, digits, exponent, bits = value._mpf_
+        negative, digits, exponent, bits = map(int, value._mpf_)  # gmpy2 has its own integers
         mantissa = np.float64((-1) ** negative * digits / (1 << bits))
     size = exponent + bits
     if abs(size) >= 2**53:
