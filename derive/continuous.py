@@ -17,9 +17,10 @@ from derive.region import Point
 from derive.stable.forms import Forms
 from derive.stable.measure import measured_error
 from derive.steps import Step
-from derive.symbolic.cases import Cases, solve_cases
+from derive.symbolic.cases import Cases
 from derive.symbolic.kernels import NORMAL
 from derive.symbolic.span import Span, Stuck, Witness
+from derive.symbolic.special_values import solve_cases
 from derive.symbolic.tidy import size, tidy
 
 _MAX_SYMBOLIC_SIZE = 600
@@ -74,13 +75,12 @@ def _symbolic(density: Density, options: Options, fixed: Reference | None) -> De
     reference = fixed or Reference.at(density, main.solution.witness.point, options.tolerance)
     reference.confirm(main.solution)
 
-    normal = _normal(solved) if options.method != "inverse" else None
+    normal = _normal(density, solved) if options.method != "inverse" else None
     if normal is None and options.method == "box-muller":
         refuse_if_forced(options, "This is not a normal density on the whole line.")
     conditions = (*density.assumed, *solved.conditions)
     forms = None if solved.quantile is None else Forms(solved, names.v, conditions)
-    cdfs = sp.Tuple(*(case.solution.cdf for case in solved.cases))
-    defaults = _cancelled(density, cdfs, reference.point)
+    defaults = _cancelled(density, _shaping(density, solved), reference.point)
     recipe = DensityRecipe(
         density,
         options.tolerance,
@@ -107,7 +107,7 @@ def _symbolic(density: Density, options: Options, fixed: Reference | None) -> De
     return _derivation(recipe, names, steps, solved.mass, solved)
 
 
-def _normal(solved: Cases) -> tuple[sp.Expr, sp.Expr] | None:
+def _normal(density: Density, solved: Cases) -> tuple[sp.Expr, sp.Expr] | None:
     """The mean and deviation, if a linear map leads to the normal kernel on the whole line."""
     solution = solved.main.solution
     piece, x = solution.pieces[0], solution.variable
@@ -116,8 +116,18 @@ def _normal(solved: Cases) -> tuple[sp.Expr, sp.Expr] | None:
         return None
     if any((p.lower, p.upper) != (-sp.oo, sp.oo) for c in solved.cases for p in c.solution.pieces):
         return None
+    if density.parameters and piece.formula != density.formula:  # a branch, which others may leave
+        return None
     span = Span(x, piece.lower, piece.upper, Witness(solution.witness.point))
     return tidy(-piece.inner.xreplace({x: 0}) / slope, span), tidy(span.peek(slope) / slope, span)
+
+
+def _shaping(density: Density, solved: Cases) -> sp.Basic:
+    """What holds the parameters that matter: the CDF, and bounds on those that could cap it."""
+    shape = density.formula.as_independent(density.variable, as_Add=False)[1]
+    relations = sp.Tuple(*solved.conditions).atoms(sp.Rel)
+    bounds = sp.Tuple(*(r for r in relations if not (r.lhs.is_Symbol and r.rhs == 0)))
+    return sp.Tuple(solved.cdf, *(bounds.free_symbols & shape.free_symbols))
 
 
 def _cancelled(density: Density, shape: sp.Basic, point: Point) -> Point:

@@ -59,7 +59,7 @@ def compare(
 
     With `prove`, a short difference is multiplied out to see whether it does.
     """
-    if left - right == 0 or (prove and _cancels(left - right)):
+    if left - right == 0 or (prove and cancels(left - right)):
         return Comparison(True, proved=True)
     equal = None
     for point in points:
@@ -72,7 +72,7 @@ def compare(
     return Comparison(equal)
 
 
-def _cancels(difference: sp.Expr) -> bool:
+def cancels(difference: sp.Expr) -> bool:
     large = any(p.exp.is_Number and abs(p.exp) > 6 for p in difference.atoms(sp.Pow))
     if large or sp.count_ops(difference) > _MAX_PROOF_SIZE:
         return False

@@ -55,7 +55,7 @@ def attempt(options: Options, work: Callable[[], T], tried: str) -> T | str:
         why = f"{tried} were tried, but led to a function that cannot be evaluated."
     except Stuck as reason:
         why = f"{tried} were tried, but {reason}."
-    except (*DEAD_ENDS, LookupError, RecursionError, AttributeError, AssertionError):  # from SymPy
+    except (*DEAD_ENDS, RecursionError):
         why = f"{tried} were tried, but the algebra could not be finished."
     refuse_if_forced(options, why)
     return why

@@ -1,7 +1,7 @@
 """How a derivation from a density turns values of its parameters into a sampler."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import sympy as sp
@@ -10,12 +10,15 @@ from derive.arithmetic.floats import evaluate
 from derive.density import Density, Values
 from derive.errors import Error
 from derive.numeric.inversion import Inverter
-from derive.region import Point
+from derive.numeric.logarithm import bounded_log
+from derive.region import Point, Region
 from derive.sampler import Sampler
 from derive.stable.forms import Forms
 from derive.stable.law import ClosedLaw
 from derive.values import naming_broken, shape_of
 from samplers.law import Law
+
+_VERIFIED_VALUES = 8  # of an array, besides its extremes; each takes a quadrature
 
 
 class FormulaRecipe:
@@ -56,7 +59,19 @@ class DensityRecipe(FormulaRecipe):
             mean, deviation = (evaluate(part, self._filled(values)) for part in self.normal)
             normal = np.broadcast_to(mean, law.shape), np.broadcast_to(abs(deviation), law.shape)
         return Sampler(
-            law, tolerance=self.tolerance, normal=normal, variable=self.density.variable.name
+            law,
+            tolerance=self.tolerance,
+            normal=normal,
+            variable=self.density.variable.name,
+            reference=partial(self.reference, values) if isinstance(law, ClosedLaw) else None,
+        )
+
+    def reference(self, values: Values) -> tuple[np.ndarray, Law]:
+        """The flat places of a few of the sets of values, and their law by quadrature alone."""
+        points = Region.at(values)
+        chosen = points.landmarks(_VERIFIED_VALUES)
+        return chosen, self.from_formula(
+            points.subset(chosen).columns if shape_of(values) else values
         )
 
     def law(self, values: Values) -> Law:
@@ -67,14 +82,19 @@ class DensityRecipe(FormulaRecipe):
             closed = ClosedLaw(
                 self.forms, self._filled(values), self.tolerance, _Numeric(self, set(values))
             )
-            if closed.holds.any() and closed.audit():
+            if closed.holds.any() and closed.audit() and self.follows_formula(closed):
                 closed.require_density()
                 return closed
         return self.numeric(values)
 
+    def follows_formula(self, closed: ClosedLaw) -> bool:
+        return closed.follows(lambda inputs, _: bounded_log(self.density.formula, inputs), False)
+
     def numeric(self, values: Values) -> Law:
-        if self.fixed is not None:
-            return self.fixed
+        return self.from_formula(values) if self.fixed is None else self.fixed
+
+    def from_formula(self, values: Values) -> Law:
+        """The law of the formula as it was typed, with no help from the derivation."""
         missing = self.defaults.keys() - values.keys()
         inverter = Inverter(self._without(missing)) if missing else self._inverter
         with naming_broken(self.found, values):

@@ -1,7 +1,9 @@
 """A set of parameter values, known through a seeded cloud of points that lie in it."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -22,6 +24,7 @@ class Region:
 
     columns: dict[sp.Symbol, Array]
     size: int
+    conditions: tuple[sp.Basic, ...] = ()  # what every point is known to satisfy
 
     @classmethod
     def of(cls, symbols: Iterable[sp.Symbol], conditions: Sequence[sp.Basic] = ()) -> "Region":
@@ -34,7 +37,38 @@ class Region:
             if region.satisfies(*conditions)[: size // 10 + 1].mean() > 0.02:
                 break
             region._repair(conditions, rng)
-        return region.subset(region.satisfies(*conditions))
+        return region.where(*conditions)
+
+    @classmethod
+    def at(cls, values: Mapping[sp.Symbol, Any]) -> "Region":
+        """The points that these values make when they are broadcast together."""
+        shape = np.broadcast_shapes(*map(np.shape, values.values()))
+        columns = {name: np.broadcast_to(value, shape).ravel() for name, value in values.items()}
+        return cls(columns, math.prod(shape))
+
+    def where(self, *conditions: sp.Basic) -> "Region":
+        inside = self.subset(self.satisfies(*conditions))
+        return replace(inside, conditions=(*self.conditions, *conditions))
+
+    def moved(self, name: sp.Symbol, column: Any) -> "Region":
+        """The same points with one coordinate changed. They may no longer meet the conditions."""
+        return replace(self, columns={**self.columns, name: np.broadcast_to(column, self.size)})
+
+    def joined(self, *others: "Region") -> "Region":
+        """With those points of the others that meet this region's conditions."""
+        parts = [self, *(other.subset(other.satisfies(*self.conditions)) for other in others)]
+        columns = {s: np.concatenate([part.columns[s] for part in parts]) for s in self.columns}
+        return Region(columns, sum(part.size for part in parts), self.conditions)
+
+    def spread(self, count: int, share: float = 0.5) -> "Region":
+        """Up to `count` points, spread over the most ordinary `share` of the cloud."""
+        indices = np.linspace(0, share * (self.size - 1), count if self.size else 0)
+        return self.subset(np.unique(indices.astype(int)))
+
+    def landmarks(self, count: int) -> NDArray[np.intp]:
+        """The places of `count` evenly spread points, and of each coordinate's extremes."""
+        extremes = [pick(c) for c in self.columns.values() for pick in (np.argmin, np.argmax)]
+        return np.unique([*np.linspace(0, self.size - 1, count).astype(int), *extremes])
 
     def values(self, expression: sp.Basic) -> Array:
         return np.broadcast_to(evaluate(expression, self.columns), self.size)
@@ -47,17 +81,14 @@ class Region:
 
     def subset(self, chosen: Mask | NDArray[np.intp] | slice) -> "Region":
         columns = {name: column[chosen] for name, column in self.columns.items()}
-        return Region(columns, len(np.empty(self.size)[chosen]))
+        return Region(columns, len(np.empty(self.size)[chosen]), self.conditions)
 
     def point(self, index: int = 0) -> Point:
         return {name: float(column[index]) for name, column in self.columns.items()}
 
     def points(self, count: int, share: float = 0.5) -> list[Point]:
-        """Up to `count` points, spread over the most ordinary `share` of the cloud."""
-        if not self.size:
-            return []
-        indices = np.linspace(0, share * (self.size - 1), count).astype(int)
-        return [self.point(index) for index in dict.fromkeys(indices.tolist())]
+        few = self.spread(count, share)
+        return [few.point(index) for index in range(few.size)]
 
     def _repair(self, conditions: Sequence[sp.Basic], rng: np.random.Generator) -> None:
         """Move points into narrow or distant ranges, such as 100 < n < 101, that chance misses."""

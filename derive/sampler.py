@@ -31,12 +31,14 @@ class Sampler:
         tolerance: float,
         normal: tuple[Array | float, Array | float] | None = None,
         variable: str = "x",
+        reference: Callable[[], tuple[np.ndarray, Law]] | None = None,
     ) -> None:
         self.law = law
         self.shape = law.shape
         self.tolerance = tolerance
         self.normal = normal  # the mean and deviation, if draws are by Box-Muller
         self.variable = variable
+        self.reference = reference  # quadrature of the typed formula, unless `law` is just that
         self._inversion = Inversion(law, tolerance)
 
     @property
@@ -84,7 +86,7 @@ class Sampler:
             return np.exp(self.logpdf(x))
 
     def verify(self, size: Any = 1_000_000, rng: Any = 0) -> "Verification":
-        """Test the quantiles and about `size` draws against the CDF. Print the result."""
+        """Test the quantiles and about `size` draws against the formula. Print the result."""
         from derive.verification import verify
 
         return verify(self, math.prod(read_size(size)), read_rng(rng))

@@ -1,4 +1,4 @@
-"""A sampler's quantiles and draws, held against its CDF."""
+"""A sampler's quantiles and draws, held against its CDF and the formula that was typed."""
 
 import math
 from bisect import bisect_left
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 FALSE_ALARM_RATE = 1e-6
 CENTRE, DEEPEST = 1e-3, 1e-100
+COMPARED = np.array([DEEPEST, 1e-30, 1e-12, 1e-6, CENTRE, 0.02, 0.11, 0.23, 0.36, 0.49])
 LADDER = [0.0, *np.geomspace(1e-16, 1, 16 * 8 + 1).tolist()]  # the errors that can be reported
 FLOATS = np.finfo(np.float64)
 
@@ -28,6 +29,7 @@ class Verification:
     tolerance: float
     round_trip_error: float
     tail_error: float
+    formula_error: float  # NaN if quadrature cannot serve the formula
     draws: int
     fit: Fit
     stray_draws: int  # NaN, or outside the support
@@ -42,7 +44,8 @@ class Verification:
     @property
     def passed(self) -> bool:
         # A round trip passes through two functions, each of which may use the whole tolerance.
-        accurate = max(self.round_trip_error, self.tail_error) <= 2 * self.tolerance
+        errors = self.round_trip_error, self.tail_error, self.formula_error
+        accurate = not any(error > 2 * self.tolerance for error in errors)
         return accurate and self.p_value >= self.false_alarm_rate and not self.stray_draws
 
     def __bool__(self) -> bool:
@@ -54,6 +57,9 @@ class Verification:
             f"Round-trip error  {self.round_trip_error:.1e} for tail probabilities from 0.5 to "
             f"{CENTRE:g} (allowed: {2 * self.tolerance:g})",
             f"Tail error        {self.tail_error:.1e} from there to {DEEPEST:g}, in both tails",
+            "Formula           not compared, as quadrature cannot serve it"
+            if math.isnan(self.formula_error)
+            else f"Formula error     {self.formula_error:.1e} against quadrature of what was typed",
             f"Goodness of fit   p = {self.p_value:.2g} on {self.draws:,} draws "
             f"(false-alarm rate at most {self.false_alarm_rate:g})",
         ]
@@ -80,7 +86,8 @@ def verify(sampler: "Sampler", size: int, rng: np.random.Generator) -> Verificat
     shape = (math.ceil(TABLE_FROM / values), *sampler.shape)  # enough points to test the table
 
     def round_trip(start: float, end: float) -> float:
-        return _round_trip(sampler, np.exp(rng.uniform(math.log(end), math.log(start), shape)))
+        p = np.exp(rng.uniform(math.log(end), math.log(start), shape))
+        return _round_trip(sampler, sampler.ppf(p), sampler.isf(p), p)
 
     tiny = FLOATS.smallest_subnormal
     underflow = 0 if sampler.discrete else sampler.cdf(tiny) - sampler.cdf(-tiny)
@@ -88,6 +95,7 @@ def verify(sampler: "Sampler", size: int, rng: np.random.Generator) -> Verificat
         tolerance=sampler.tolerance,
         round_trip_error=round_trip(0.5, CENTRE),
         tail_error=max(round_trip(CENTRE, 1e-16), round_trip(1e-16, DEEPEST)),
+        formula_error=_formula_error(sampler),
         draws=draws.size,
         fit=goodness_of_fit(*sampler._ranks(draws, rng)),
         stray_draws=int(np.sum(~((lower <= draws) & (draws <= upper)))),
@@ -96,9 +104,23 @@ def verify(sampler: "Sampler", size: int, rng: np.random.Generator) -> Verificat
     )
 
 
-def _round_trip(sampler: "Sampler", p: Array) -> float:
-    """The least relative change, in x and in probability, by which the tails pass through `p`."""
-    tails = (sampler.cdf, sampler.ppf(p), 1.0), (sampler.sf, sampler.isf(p), -1.0)
+def _formula_error(sampler: "Sampler") -> float:
+    """The quantiles against a law that knows nothing of the derivation."""
+    if sampler.reference is None:
+        return sampler.error
+    try:
+        chosen, law = sampler.reference()
+    except Error as refusal:
+        return math.nan if refusal.cause in ("accuracy", "limit") else math.inf
+    p = COMPARED.reshape(-1, *(1 for _ in sampler.shape))
+    low, high = (f(p).reshape(len(p), -1)[:, chosen] for f in (sampler.ppf, sampler.isf))
+    judge = type(sampler)(law, tolerance=sampler.tolerance)
+    return _round_trip(judge, low, high, COMPARED[:, None])
+
+
+def _round_trip(judge: "Sampler", low: Array, high: Array, p: Array) -> float:
+    """The least relative change, in x and in probability, that leaves `p` beyond these points."""
+    tails = (judge.cdf, low, 1.0), (judge.sf, high, -1.0)
 
     def suffices(error: float) -> bool:
         return all(

@@ -22,9 +22,10 @@ from derive.numeric import log_density
 from derive.options import Options
 from derive.region import Point
 from derive.stable.forms import Forms
-from derive.symbolic.cases import Cases, solve_cases
+from derive.symbolic.cases import Cases
 from derive.symbolic.solution import by_cases
 from derive.symbolic.span import DEAD_ENDS
+from derive.symbolic.special_values import solve_cases
 
 T = TypeVar("T")
 

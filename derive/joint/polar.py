@@ -13,8 +13,9 @@ from derive.equality import compare, trial_points
 from derive.explain.names import Names
 from derive.joint.density import JointDensity, is_nested
 from derive.joint.landmarks import Chart
+from derive.oracle.implication import described
 from derive.region import Point, Region
-from derive.symbolic.conditions import conditions_of, described
+from derive.symbolic.conditions import grounds_of
 from derive.symbolic.span import DEAD_ENDS, Span, Stuck, Witness
 from derive.symbolic.tidy import tidy
 
@@ -201,7 +202,8 @@ def _axes(
     for entry in diagonal.diagonal():
         span.sign(sp.factor(entry))
     region = Region.of(density.parameters, density.assumed)
-    return centre, stretch, described([conditions_of(span.witness)], region) if point else ()
+    conditions = grounds_of(span.witness).conditions
+    return centre, stretch, described([conditions], region) if point else ()
 
 
 def _sector(

@@ -13,16 +13,18 @@ from derive.lifetime.cumulative import cumulative_hazard
 from derive.lifetime.given import Given, Kind, as_cdf, factored, plausible
 from derive.numeric.evaluator import Structure
 from derive.region import Region
-from derive.symbolic.cases import Cases, Solver, solve_cases
+from derive.symbolic.cases import Cases, Solver, general_cases
 from derive.symbolic.chain import Chain, Link
+from derive.symbolic.domain import is_defined
 from derive.symbolic.isolate import isolate
 from derive.symbolic.kernels import Kernel, Z
-from derive.symbolic.limits import approach
+from derive.symbolic.limits import approach, owe_limit
 from derive.symbolic.move import Move
 from derive.symbolic.pieces import smooth_pieces
 from derive.symbolic.product import Normaliser
 from derive.symbolic.solution import Piece, Solution, by_cases
 from derive.symbolic.span import DEAD_ENDS, Span, Stuck, Witness
+from derive.symbolic.special_values import solve_cases, with_boundaries
 from derive.symbolic.tidy import exponential, tidy
 
 _FEW_PARAMETERS = 4
@@ -81,9 +83,9 @@ def solve_given(given: Given, u: sp.Symbol) -> Cases:
     """Cases whose solutions are `Mixed`. Raises `Stuck` if there is no closed CDF."""
     solver = Solver(partial(_solve, kind=given.kind), partial(plausible, kind=given.kind))
     if len(given.parameters) <= _FEW_PARAMETERS:
-        solved = solve_cases(given, u, solver)
+        solved = general_cases(given, u, solver)
         if not sp.Tuple(*solved.conditions).has(sp.Or):
-            return solved
+            return with_boundaries(solved, given, solver)
     # Odd patterns of signs are many, and make the conditions unreadable. Numerics serve those.
     return solve_cases(given, u, replace(solver, plausible=partial(_positive, kind=given.kind)))
 
@@ -98,6 +100,8 @@ def _solve(given: Density, u: sp.Symbol, witness: Witness, kind: Kind) -> Mixed:
     if witness.sign(given.upper - given.lower) < 1:
         raise Stuck("the support is empty")
     parts = smooth_pieces(given.formula, Span(given.variable, given.lower, given.upper, witness))
+    if not all(is_defined(*part) for part in parts):
+        raise Stuck("it is singular inside the range")
     stretches = tuple(_of_hazard(parts) if kind == "hazard" else _of_cdf(parts, kind))
     pieces, atoms, level = [], [], sp.S.Zero
     for stretch in stretches:
@@ -152,7 +156,7 @@ def _level(stretch: Stretch, end: sp.Expr) -> sp.Expr:
         return stretch.span.limit(stretch.cdf, end)
     except Stuck:
         if end == sp.oo and abs(approach(1 - stretch.cdf, stretch.span, end)[1]) < 1e-30:
-            return sp.S.One
+            return owe_limit(stretch.cdf, stretch.span, end, sp.S.One)
         raise
 
 
@@ -179,7 +183,7 @@ def _piece(stretch: Stretch, levels: Span) -> Piece:
         left, right = (opening[-1].left, opening[-1].right) if opening else (stretch.cdf, u)
         with suppress(*DEAD_ENDS):
             moves = (*opening, *isolate(left, right, own, replace(levels, witness=own.witness)))
-            span.witness.facts.extend(own.witness.facts)
+            span.witness.adopt(own.witness)
             return replace(piece, moves=moves, quantile=moves[-1].right if moves else u)
     return piece
 

@@ -26,7 +26,7 @@ def cumulative_hazard(hazard: sp.Expr, span: Span) -> sp.Expr:
     if not found:
         raise Stuck("the hazard has no closed integral")
     integral, own = min(found, key=lambda pair: size(pair[0]))
-    span.witness.facts.extend(own.witness.facts)
+    span.witness.adopt(own.witness)
     return integral
 
 

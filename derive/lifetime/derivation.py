@@ -91,7 +91,7 @@ class _Work:
             self.recipe,
             density=replace(self.recipe.density, formula=solved.joined([s.pdf for s in solutions])),
             found=solved.conditions,
-            smooth=not any(solution.atoms for solution in solutions),
+            smooth=None if any(solution.atoms for solution in solutions) else solved,
         )
         steps = [*self.narrator.closed(solved)]
         others = [inverse.other_case(case, names) for case in solved.cases[-2::-1]]

@@ -1,6 +1,5 @@
 """How a derivation from a CDF, a survival function or a hazard turns values into a sampler."""
 
-import math
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,12 +14,15 @@ from derive.errors import Error
 from derive.lifetime.cdf import CdfInverter
 from derive.lifetime.given import Given, glance
 from derive.lifetime.hazard import HazardInverter
+from derive.numeric.logarithm import bounded_log
 from derive.recipe import DensityRecipe
 from derive.region import Point, Region
 from derive.stable.forms import Forms
-from derive.values import distinct_sets, first_broken, naming_broken, shape_of
+from derive.stable.law import ClosedLaw, Inputs
+from derive.symbolic.cases import Cases
+from derive.values import distinct_sets, naming_broken, shape_of
 from samplers.collection import Collection
-from samplers.law import Law
+from samplers.law import Array, Law
 from samplers.uniform import blocks
 
 _SUSPECTS_CHECKED = 3  # in each block of values
@@ -55,11 +57,11 @@ class MixedForms(Forms):
 
 @dataclass(frozen=True)
 class LifetimeRecipe(DensityRecipe):
-    """`density` is that of the continuous part. If `smooth`, it is all there is under `found`."""
+    """`density` is that of the continuous part."""
 
     given: Given = field(kw_only=True)
     inverter: CdfInverter | HazardInverter = field(kw_only=True)
-    smooth: bool = False
+    smooth: Cases | None = None  # the closed CDF, if it has no atoms
 
     @property
     def parameters(self) -> tuple[sp.Symbol, ...]:
@@ -77,10 +79,9 @@ class LifetimeRecipe(DensityRecipe):
 
     def law(self, values: Values) -> Law:
         """Conditions are found at a few points, so values that look wrong get the full check."""
-        law, shape = super().law(values), shape_of(values)
+        law = super().law(values)
         if values:
-            columns = {name: np.broadcast_to(v, shape).ravel() for name, v in values.items()}
-            points = Region(columns, math.prod(shape))
+            points = Region.at(values)
             for block in blocks(points.size):
                 part = points.subset(block)
                 suspects = part.subset(~glance(self.given, part, self.given.kind, doubt=True))
@@ -97,20 +98,28 @@ class LifetimeRecipe(DensityRecipe):
                 return None
             raise
 
+    def follows_formula(self, closed: ClosedLaw) -> bool:
+        return closed.follows(self._log_density, normalised=True)
+
+    def _log_density(self, inputs: Inputs, above: Array) -> tuple[Array, Array]:
+        if self.given.kind != "hazard":
+            return bounded_log(self.inverter.density.formula, inputs)
+        logs, error = bounded_log(self.given.formula, inputs)
+        return logs + np.log(above), error
+
     def numeric(self, values: Values) -> Law:
-        if self.fixed is not None:
-            return self.fixed
-        if self.smooth and not first_broken(self.found, values):
+        """From the closed density where that is all there is, since it serves arrays at once."""
+        if self.fixed is None and self.smooth and np.all(self.smooth.holds(values)):
             with suppress(Error):
-                law: Any = super().numeric(values)
+                law: Any = super().from_formula(values)
                 if np.all(abs(law.log_mass) <= 10 * self.tolerance):
                     return law
-        with naming_broken(self.found, values):
-            return self._from_given(values)
+        return super().numeric(values)
 
-    def _from_given(self, values: Values) -> Any:
-        if not shape_of(values):
-            return self.inverter.law({name: float(v) for name, v in values.items()}, self.tolerance)
-        distinct, which = distinct_sets(values)
-        points = [dict(zip(values, row, strict=True)) for row in distinct.tolist()]
-        return Collection([self.inverter.law(point, self.tolerance) for point in points], which)
+    def from_formula(self, values: Values) -> Law:
+        with naming_broken(self.found, values):
+            if not shape_of(values):
+                return self.inverter.law({s: float(v) for s, v in values.items()}, self.tolerance)
+            distinct, which = distinct_sets(values)
+            points = [dict(zip(values, row, strict=True)) for row in distinct.tolist()]
+            return Collection([self.inverter.law(point, self.tolerance) for point in points], which)

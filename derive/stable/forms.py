@@ -10,7 +10,9 @@ from functools import cached_property
 
 import sympy as sp
 
+from derive.arithmetic.floats import evaluate
 from derive.arithmetic.program import Program
+from derive.density import Values
 from derive.stable.identities import call
 from derive.stable.lines import program
 from derive.stable.stretch import Stretch
@@ -19,6 +21,7 @@ from derive.symbolic.cases import Case, Cases
 from derive.symbolic.solution import LEVEL, by_cases
 from derive.symbolic.span import Span, Witness
 from derive.symbolic.tidy import tidy
+from samplers.law import Mask
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,10 @@ class Forms:
     @property
     def x(self) -> sp.Symbol:
         return self.solved.main.solution.variable
+
+    def holds(self, values: Values) -> Mask:
+        """For each set of values, whether the forms are shown to be those of the formula."""
+        return evaluate(sp.And(*self.conditions), values) & self.solved.holds(values)
 
     @cached_property
     def quantile(self) -> Program:
@@ -69,7 +76,7 @@ class Forms:
     def _mixtures(self) -> list["_Mixture"]:
         special = tuple(case.when for case in self.solved.cases if isinstance(case.when, sp.Eq))
         return [
-            _Mixture(case, self.v, () if case.when in special else special)
+            _Mixture(case, self.v, () if case.when.has(sp.Eq) else special)
             for case in self.solved.cases
         ]
 

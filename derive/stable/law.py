@@ -27,6 +27,7 @@ from derive.arithmetic.special import (
 )
 from derive.density import Values
 from derive.errors import Error
+from derive.region import Region
 from derive.stable.forms import Forms
 from derive.values import shape_of
 from samplers.law import Array, Law, Mask, quantile
@@ -35,6 +36,11 @@ _SHARE = 0.25  # of the tolerance; the rest is for a table built on these values
 _BLOCK = 16384
 _PROBES = np.array([1e-30, 1e-12, 1e-5, 0.01, 0.2, 0.45])
 _AUDITED_VALUES = 24
+# Both ends of short steps in each tail. They avoid round levels, where pieces tend to meet.
+_STARTS = np.tile([1e-9, 1e-4, *np.arange(0.0071, 0.5, 0.0313)], 2)[:, None]
+_STEPS = np.array([_STARTS, 1.0001 * _STARTS])
+_ABOVE = np.arange(len(_STARTS))[:, None] >= len(_STARTS) / 2
+_CURVATURE = 1e-6  # by which a mode inside a step may exceed both its ends
 _DUST = 1e-321  # what underflow itself may be off by
 _SMALLEST = 1e-305  # below this, float64 itself runs out of digits
 # SciPy iterates for these and can stop short, so their results are put back into the CDF.
@@ -44,6 +50,8 @@ _SLOW_IN_MPMATH = (*_ITERATED, gammainc, gammaincc, betainc)
 _FEW = 24  # points that mpmath serves sooner than quadrature can be set up
 
 Inputs = dict[sp.Symbol, Any]
+# From the inputs and the probability above x: the logarithm, and a bound on its error.
+LogDensity = Callable[[Inputs, Array], tuple[Array, Array]]
 Judged = tuple[Array, Mask]  # values, and which of them are sure to meet the tolerance
 
 
@@ -69,7 +77,7 @@ class ClosedLaw:
         self.lower, self.upper = (
             np.broadcast_to(evaluate(end, values), self.shape) for end in forms.ends
         )
-        self.holds = np.broadcast_to(evaluate(sp.And(*forms.conditions), values), self.shape)
+        self.holds = forms.holds(values)
         self.iterated = forms.quantile.has(*_ITERATED)
         self.error = 0.0
 
@@ -83,10 +91,7 @@ class ClosedLaw:
 
     def audit(self) -> bool:
         """Whether, at these values, the quantile climbs from end to end and undoes the CDF."""
-        chosen = self._representatives()
-        values = {
-            name: np.broadcast_to(v, self.shape).ravel()[chosen] for name, v in self.values.items()
-        }
+        chosen, values = self.representatives
         tail = np.concatenate([[0], _PROBES, _PROBES[::-1], [0]])[:, None] + np.zeros(len(chosen))
         upper = (np.arange(len(tail)) > len(_PROBES))[:, None]
         x, error = bounded(self.forms.quantile, self._levels(values, tail, upper))
@@ -105,6 +110,26 @@ class ClosedLaw:
         central = (sure | self._at_atom(values, x))[middle].any(axis=0) | at_ends
         return bool(np.all(ends) and rises.all() and central.all() and returns[sure].all())
 
+    @np.errstate(all="ignore")
+    def follows(self, log_density: LogDensity, normalised: bool) -> bool:
+        """Whether the quantile's slope is that which the user's own formula calls for.
+
+        Over a short step, Δu/Δx lies between the normalised densities at its two ends. So each
+        step brackets the formula's mass, and all the brackets must share a value.
+        """
+        chosen, values = self.representatives
+        tail = _STEPS + np.zeros(len(chosen))
+        x, error = _bounded(self.forms.quantile, self._levels(values, tail, _ABOVE), tail)
+        logs, doubt = log_density({**values, self.forms.x: x}, np.where(_ABOVE, tail, 1 - tail))
+        width = abs(x[1] - x[0])
+        blur = (error + 4 * EPSILON * abs(x)).sum(axis=0) / width + doubt.sum(axis=0)
+        slack = _CURVATURE + blur * (1 + 2 * abs(logs[1] - logs[0]))
+        masses, sure = logs + np.log(width / (tail[1] - tail[0])), blur < 0.01
+        sure &= ~np.isnan(slack)
+        least = np.max(masses.min(axis=0) - slack, axis=0, where=sure, initial=-np.inf)
+        most = np.min(masses.max(axis=0) + slack, axis=0, where=sure, initial=np.inf)
+        return bool(np.all((least <= 0) & (most >= 0) if normalised else least <= most))
+
     def require_density(self) -> None:
         """Have the numeric method refuse now, and not at a later call, any values that need it."""
         if not self.holds.all():
@@ -112,13 +137,12 @@ class ClosedLaw:
                 {s: np.broadcast_to(v, self.shape)[~self.holds] for s, v in self.values.items()}
             )
 
-    def _representatives(self) -> np.ndarray:
-        """A spread of the values at which the form holds, with each parameter's extremes."""
-        usable = np.flatnonzero(self.holds)
-        columns = [np.broadcast_to(v, self.shape).ravel()[usable] for v in self.values.values()]
-        extremes = [pick(column) for column in columns for pick in (np.argmin, np.argmax)]
-        spread = np.linspace(0, len(usable) - 1, _AUDITED_VALUES).astype(int)
-        return usable[np.unique([*spread, *extremes])]
+    @cached_property
+    def representatives(self) -> tuple[np.ndarray, Inputs]:
+        """The flat places and the values of a few of the sets at which the form holds."""
+        points, usable = Region.at(self.values), np.flatnonzero(self.holds)
+        chosen = usable[points.subset(usable).landmarks(_AUDITED_VALUES)]
+        return chosen, points.subset(chosen).columns
 
     def ppf(self, p: Array) -> Array:
         return self.quantile(p, np.False_)

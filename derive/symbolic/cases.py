@@ -1,20 +1,23 @@
 """Covering the parameter space: one solution for each region in which the formula differs."""
 
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import sympy as sp
 
 from derive.arithmetic.floats import evaluate
-from derive.density import Density
-from derive.equality import compare, spread
+from derive.density import Density, Values
+from derive.equality import spread
+from derive.oracle.grounds import Grounds
+from derive.oracle.implication import are_implied, described
 from derive.region import Region
-from derive.symbolic.conditions import conditions_of, described
-from derive.symbolic.kernels import coefficients
+from derive.symbolic.conditions import grounds_of
+from derive.symbolic.merging import same_where
+from derive.symbolic.refutation import Refuted, defended
 from derive.symbolic.solution import Solution, by_cases, solve_density
-from derive.symbolic.span import DEAD_ENDS, Span, Stuck, Witness
+from derive.symbolic.span import DEAD_ENDS, Stuck, Witness
 from derive.symbolic.verify import Checks, verified
 from samplers.law import Mask
 
@@ -24,11 +27,12 @@ _SCREENED_POINTS = 300
 
 @dataclass(frozen=True)
 class Case:
-    """A verified solution, which holds where one of the `alternatives` does."""
+    """A verified solution, which holds where one of its `grounds` does."""
 
     solution: Solution
     checks: Checks
-    alternatives: tuple[tuple[sp.Basic, ...], ...]
+    grounds: tuple[Grounds, ...]
+    alternatives: tuple[tuple[sp.Basic, ...], ...]  # the grounds, each in a few plain conditions
     region: Region  # points at which it holds
     when: sp.Basic = sp.true  # what tells it from the other cases
 
@@ -48,8 +52,7 @@ class Cases:
         """One expression from one part for each case."""
         if any(part is None for part in parts):
             return None
-        whens = [case.when for case in self.cases[:-1]] + [sp.true]
-        return by_cases(list(zip(parts, whens, strict=True)))
+        return by_cases(list(zip(parts, self._whens, strict=True)))
 
     @property
     def mass(self) -> sp.Expr:
@@ -62,6 +65,33 @@ class Cases:
     @property
     def quantile(self) -> sp.Expr | None:
         return self.joined([case.solution.quantile for case in self.cases])
+
+    def holds(self, values: Values) -> Mask:
+        """For each set of values, whether the conditions and its own case's obligations hold."""
+        points = Region.at(values)
+        waiting, holds = points.satisfies(*self.conditions), np.zeros(points.size, bool)
+        for when, alternatives in zip(self._whens, self._owed, strict=True):
+            chosen = waiting & points.satisfies(when)
+            waiting &= ~chosen
+            for grounds in alternatives:
+                if (left := chosen & ~holds).any():
+                    holds[left] = grounds.hold(points if left.all() else points.subset(left))
+        return holds.reshape(np.broadcast_shapes(*map(np.shape, values.values())))
+
+    def marked(self, assumed: Sequence[sp.Basic]) -> "Cases":
+        """With "proved" kept only if the conditions are proved to meet the main obligations."""
+        if are_implied(self.main.grounds, [*assumed, *self.conditions, self.main.when]):
+            return self
+        main = replace(self.main, checks=Checks("checked numerically", "checked numerically"))
+        return replace(self, cases=(*self.cases[:-1], main))
+
+    @property
+    def _whens(self) -> list[sp.Basic]:
+        return [*(case.when for case in self.cases[:-1]), sp.true]
+
+    @cached_property
+    def _owed(self) -> list[list[Grounds]]:
+        return [[grounds.beyond(self.conditions) for grounds in c.grounds] for c in self.cases]
 
 
 def plausible_points(density: Density, region: Region) -> Region:
@@ -81,6 +111,10 @@ def plausible_points(density: Density, region: Region) -> Region:
         for end, near, nearer in ((lower, 1, 0), (upper, -2, -1)):
             share = f * np.where(np.isinf(end), abs(x), abs(x - end))  # of the mass beyond x
             looks &= ~(share[nearer] > 0.5 * share[near] + 1e-30) & ~np.isinf(f[near])
+        for factor in sp.Mul.make_args(density.formula):
+            if factor.is_Pow and factor.exp.is_negative:  # a pole, where its base changes sign
+                base = evaluate(factor.base, {**few.columns, density.variable: x}) + 0 * x
+                looks &= ~((base > 0).any(0) & (base < 0).any(0))
         filled = (f[2:-2] > 1e-60).mean(0)
     # The best points are those at which floats can follow the formula across the range.
     tiers = looks & (filled > 0.5), looks & (filled > 0)
@@ -95,30 +129,18 @@ class Solver:
     plausible: Callable[[Density, Region], Region] = plausible_points
 
 
-_FOR_DENSITIES = Solver()
-
-
-def solve_cases(density: Density, u: sp.Symbol, solver: Solver = _FOR_DENSITIES) -> Cases:
-    """Raises `Stuck`, with the reason, if there is no closed CDF."""
+def general_cases(density: Density, u: sp.Symbol, solver: Solver) -> Cases:
+    """The cases that hold on open sets of values. Raises `Stuck` if there are none."""
     region = Region.of(density.parameters, density.assumed)
-    general = _general_cases(density, u, region, solver)
-    conditions = described([c for case in general for c in case.alternatives], region)
-    inside = region.subset(region.satisfies(*conditions))
-    cases = [replace(case, when=sp.And(*described(case.alternatives, inside))) for case in general]
-    specials, excluded = [], []
-    for name, value in _singular_values(cases, conditions + density.assumed, inside):
-        try:
-            specials.append(_special_case(density, u, name, value, conditions, cases[0], solver))
-        except DEAD_ENDS:
-            excluded.append(sp.Ne(name, value))
-    if (main := cases[0].solution).quantile is not None:  # no trial point lies on a boundary
-        closed = [c for c in density.assumed if c.is_Relational and c.rel_op in ("<=", ">=")]
-        closed = [c if c.lhs.is_Symbol else c.reversed for c in closed]
-        excluded += [new for c in closed if (new := _with_boundary(c, density, main)) != c]
-    return Cases((*specials, *cases[::-1]), (*conditions, *excluded))
+    found = _search(density, u, region, solver)
+    conditions = described([c for case in found for c in case.alternatives], region)
+    inside = region.where(*conditions)
+    if len(found) > 1:
+        found = [replace(c, when=sp.And(*described(c.alternatives, inside))) for c in found]
+    return Cases(tuple(found[::-1]), conditions)
 
 
-def _general_cases(density: Density, u: sp.Symbol, region: Region, solver: Solver) -> list[Case]:
+def _search(density: Density, u: sp.Symbol, region: Region, solver: Solver) -> list[Case]:
     waiting = solver.plausible(density, region)
     if not waiting.size:
         waiting = region.subset(slice(1))
@@ -126,20 +148,30 @@ def _general_cases(density: Density, u: sp.Symbol, region: Region, solver: Solve
         raise Stuck("no values were found that meet the conditions")
     cases: list[Case] = []
     noted: list[sp.Basic] = []
+    point = waiting.point()
     for _ in range(_MAX_WITNESSES):
-        witness = Witness(waiting.point())
-        with suppress(*DEAD_ENDS if cases else ()):
-            case = _case(density, u, witness, region, solver)
+        try:
+            case = _case(density, u, Witness(point), region, solver)
             noted += case.alternatives[0]
             cases = _with_case(cases, case, region)
-        covered = np.any(
-            [waiting.satisfies(*c) for case in cases for c in case.alternatives], axis=0
-        )
+        except Refuted as refutation:  # what the witness hid shows at a counterexample
+            if (better := solver.plausible(density, refutation.points)).size:
+                point = better.point()
+                continue
+        except DEAD_ENDS:
+            if not cases:
+                raise
+        if not cases:
+            break
+        covered = np.any([waiting.satisfies(*c) for k in cases for c in k.alternatives], axis=0)
         waiting = waiting.subset(
             ~covered & ~_like_first(waiting, noted) & ~_mirrored(density, cases[0], waiting)
         )
         if not waiting.size:
             break
+        point = waiting.point()
+    if not cases:
+        raise Stuck("no conditions were found under which the closed form holds")
     return cases
 
 
@@ -161,103 +193,30 @@ def _mirrored(density: Density, main: Case, points: Region) -> Mask:
 
 def _case(density: Density, u: sp.Symbol, witness: Witness, region: Region, solver: Solver) -> Case:
     solution = solver.solve(density, u, witness)
-    conditions = described([conditions_of(witness)], region) if density.parameters else ()
-    conditions = tuple(_with_boundary(condition, density, solution) for condition in conditions)
-    inside = region.subset(region.satisfies(*conditions))
-    others = solver.plausible(density, inside).points(3, share=0.6)[1:] if inside.size else []
-    return Case(solution, verified(solution, [witness.point, *others]), (conditions,), inside)
-
-
-def _with_boundary(condition: sp.Basic, density: Density, solution: Solution) -> sp.Basic:
-    """The inequality, strict unless the formulas carry on to its boundary."""
-    name, bound = condition.args
-    if not name.is_Symbol:
-        return condition
-    point = {**solution.witness.point, name: solution.witness.value(bound)}
-    carries_on = False
-    if solution.quantile is not None:
-        levels = np.array([0.2, 0.7])
-        x = evaluate(solution.quantile, {**point, solution.u: levels})
-        cdf, f = (
-            evaluate(e, {**point, density.variable: x}) for e in (solution.cdf, density.formula)
-        )
-        finite = np.isfinite(f).all() and 0 < evaluate(solution.mass, point) < np.inf
-        carries_on = bool(finite and np.all(f > 0) and np.allclose(cdf, levels))
-    return sp.Rel(name, bound, condition.rel_op[0] + "=" * carries_on, evaluate=False)
+    grounds = defended(grounds_of(witness), witness.point, region)
+    conditions = described([grounds.conditions], region) if density.parameters else ()
+    inside = region.where(*conditions)
+    if not inside.size:
+        raise Stuck("the closed form holds only at isolated values")
+    others = solver.plausible(density, inside).points(3, share=0.6)[1:]
+    checks = verified(solution, [witness.point, *others])
+    return Case(solution, checks, (grounds,), (conditions,), inside)
 
 
 def _with_case(cases: list[Case], new: Case, region: Region) -> list[Case]:
-    """The cases with one more, or with one of them widened if it gives the same formulas."""
+    """The cases with one more, or with one set of formulas serving two that agree."""
     if cases and new.solution.quantile is None and cases[0].solution.quantile is not None:
         return cases
     for index, old in enumerate(cases):
-        if _agree(old.solution, new.solution):
-            alternatives = old.alternatives + new.alternatives
-            inside = region.subset(np.any([region.satisfies(*c) for c in alternatives], axis=0))
-            widened = replace(old, alternatives=alternatives, region=inside)
-            return [*cases[:index], widened, *cases[index + 1 :]]
+        for kept, dropped in ((old, new), (new, old)):
+            if (owed := same_where(kept.solution, dropped.solution, dropped.region)) is not None:
+                grounds = (replace(g, open=g.open + owed) for g in dropped.grounds)
+                alternatives = old.alternatives + new.alternatives
+                merged = replace(
+                    kept,
+                    grounds=(*kept.grounds, *grounds),
+                    alternatives=alternatives,
+                    region=region.where(sp.Or(*(sp.And(*c) for c in alternatives))),
+                )
+                return [*cases[:index], merged, *cases[index + 1 :]]
     return [*cases, new]
-
-
-def _agree(old: Solution, new: Solution) -> bool:
-    """Whether the old formulas are right at the new witness too."""
-    ends = [[(piece.lower, piece.upper) for piece in solution.pieces] for solution in (old, new)]
-    if ends[0] != ends[1]:
-        return False
-    point = new.witness.point
-    places = [
-        Span(new.variable, p.lower, p.upper, new.witness).middle(new.variable) for p in new.pieces
-    ]
-    trials = [{**point, new.variable: x, new.u: u} for x in places for u in (0.13, 0.9)]
-    pairs = [(old.mass, new.mass), (old.cdf, new.cdf), (old.quantile or 0, new.quantile or 0)]
-    return all(compare(sp.S(first), sp.S(second), trials).equal for first, second in pairs)
-
-
-def _singular_values(
-    cases: list[Case], conditions: tuple[sp.Basic, ...], inside: Region
-) -> Iterator[tuple[sp.Symbol, sp.Expr]]:
-    """Values amid the allowed ones at which a formula divides by zero, or a case gives way."""
-    parts = sp.Tuple(*(e for c in cases for e in (c.solution.cdf, c.solution.quantile or 0)))
-    divisors = [p.base for p in parts.atoms(sp.Pow) if p.exp.is_negative]
-    divisors = sorted(
-        (d for d in divisors if d.free_symbols and d.free_symbols <= inside.columns.keys()), key=str
-    )
-    found: set[sp.Expr] = set()
-    few = inside.subset(slice(_SCREENED_POINTS * 5))
-    for factor in (f for divisor in divisors for f in sp.Mul.make_args(sp.factor(divisor))):
-        for name in sorted(factor.free_symbols, key=str, reverse=True):
-            line = coefficients(factor.as_base_exp()[0], name, 1)
-            for value in [-line[1] / line[0]] if line and line[0].is_Number else map(sp.S, (0, 1)):
-                if {name - value, value - name} & found or factor.xreplace({name: value}) != 0:
-                    continue
-                at = few.values(value)
-                sides = [
-                    Region({**few.columns, name: at + step}, few.size) for step in (-1e-9, 1e-9)
-                ]
-                if (sides[0].satisfies(*conditions) & sides[1].satisfies(*conditions)).any():
-                    found.add(name - value)
-                    if not any(c.xreplace({name: value}) is sp.false for c in conditions):
-                        yield name, value
-
-
-def _special_case(
-    density: Density,
-    u: sp.Symbol,
-    name: sp.Symbol,
-    value: sp.Expr,
-    conditions: tuple[sp.Basic, ...],
-    main: Case,
-    solver: Solver,
-) -> Case:
-    at = {name: value}
-    formula, lower, upper = (
-        part.xreplace(at) for part in (density.formula, density.lower, density.upper)
-    )
-    if formula.has(sp.nan, sp.zoo) or formula == 0:
-        raise Stuck("the formula is undefined there")
-    assumed = tuple(condition.xreplace(at) for condition in density.assumed + conditions)
-    special = Density(formula, density.variable, lower, upper, assumed)
-    (case,) = _general_cases(special, u, Region.of(special.parameters, assumed), solver)
-    if case.solution.quantile is None and main.solution.quantile is not None:
-        raise Stuck("it has no closed form there")
-    return replace(case, when=sp.Eq(name, value))

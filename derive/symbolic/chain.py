@@ -62,9 +62,9 @@ def chains(integrand: sp.Expr, span: Span) -> Iterator[list[Chain]]:
     except DEAD_ENDS:
         return
     span.sign(first.product.constant)
-    for base, p in first.product.powers.items():
-        if not (p.is_even and p > 0):
-            span.sign(base)  # what keeps the integrand positive and finite
+    signs = [span.sign(b) for b, p in first.product.powers.items() if not (p.is_even and p > 0)]
+    if not all(signs):  # factors change sign together, as in x sin x
+        span.sign(integrand)
     yield list(_finished(first))
     order = count()
     queue = [

@@ -1,113 +1,127 @@
-"""From the decisions noted during a derivation to a short list of conditions on the parameters."""
+"""From the obligations noted during a derivation to inequalities in the parameters."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import permutations
 
-import numpy as np
 import sympy as sp
+from sympy.functions.elementary.hyperbolic import HyperbolicFunction
 
-from derive.region import Region
+from derive.arithmetic.intervals import MONOTONE, Interval, enclosure
+from derive.equality import cancels
+from derive.oracle.bisection import is_proved
+from derive.oracle.grounds import Grounds
+from derive.oracle.obligation import Obligation
 from derive.symbolic.kernels import coefficients
-from derive.symbolic.span import DEAD_ENDS, Fact, Span, Witness
-from derive.symbolic.tidy import size
-from samplers.law import Mask
+from derive.symbolic.signs import ALWAYS_POSITIVE, KEEPS_SIGN, argue_monotone, argue_sign
+from derive.symbolic.span import DEAD_ENDS, Span, Witness
+
+_STEPS = (sp.sign, sp.floor, sp.ceiling)  # monotone, but not strictly
 
 
-def conditions_of(witness: Witness) -> list[sp.Basic]:
-    """Inequalities in the parameters under which every decision stays as it was at the witness."""
-    scratch = Witness(witness.point, list(dict.fromkeys(witness.facts)), witness.tidied)
-    found: list[sp.Basic] = []
-    seen: set[Fact] = set()
-    for fact in scratch.facts:  # taking a limit can add to the list
-        if fact not in seen and fact.expression.free_symbols <= _known(fact, witness):
-            seen.add(fact)
-            with suppress(*DEAD_ENDS):
-                found += _inequalities(fact, scratch)
-    return list(dict.fromkeys(found))
+def grounds_of(witness: Witness) -> Grounds:
+    """Conditions under which every decision stays as it was, and what algebra could not settle."""
+    scratch = Witness(witness.point, list(witness.obligations), witness.tidied)
+    conditions: list[sp.Basic] = []
+    unsettled: list[Obligation] = []
+    seen: set[Obligation] = set()
+    for obligation in scratch.obligations:  # an argument adds what it rests on to the list
+        if obligation in seen or not obligation.parameters <= witness.point.keys():
+            continue
+        seen.add(obligation)
+        if obligation.variable is None and obligation.claim == "positive":
+            conditions += _factor_signs(obligation.expression, scratch)
+        else:
+            unsettled += _argued(obligation, scratch)
+    return Grounds(tuple(dict.fromkeys(conditions)), tuple(unsettled))
 
 
-def _known(fact: Fact, witness: Witness) -> set[sp.Symbol]:
-    return {*witness.point, *([fact.span.variable] if fact.span else [])}
+def _argued(obligation: Obligation, witness: Witness) -> list[Obligation]:
+    """What is left of an obligation after algebra: nothing, or one that needs numbers."""
+    expression = obligation.expression
+    if obligation.variable is None or obligation.claim in ("zero", "fades"):
+        plain = expression.rewrite(HyperbolicFunction, sp.exp)
+        return [] if obligation.claim == "zero" and cancels(plain) else [obligation]
+    own = Witness(witness.point, tidied=witness.tidied)
+    span = Span(obligation.variable, obligation.start, obligation.end, own)
+    if obligation.claim == "positive" and not obligation.parameters:
+        ends = Interval(*sorted(map(own.value, (span.start, span.end))))
+        if enclosure(expression, {span.variable: ends}).low >= 0:
+            return []
+    with suppress(*DEAD_ENDS):
+        (argue_sign if obligation.claim == "positive" else argue_monotone)(expression, span)
+        if obligation not in own.obligations:  # else the argument goes round in a circle
+            witness.adopt(own)
+            return []
+    if obligation.claim == "monotone":
+        slope = expression.diff(span.variable)
+        obligation = replace(
+            obligation, claim="positive", expression=(span.peek(slope) or 1) * slope
+        )
+    if not obligation.parameters:
+        return [] if is_proved(obligation, {}, 1)[0] else [obligation]
+    # The signs at the ends are needed in any case, and often turn out to be enough.
+    span = replace(span, witness=witness)
+    for end in (span.start, span.end):
+        with suppress(*DEAD_ENDS):
+            if witness.peek(value := span.limit(obligation.expression, end)) > 0:
+                witness.sign(value)
+    return [obligation]
 
 
-def _inequalities(fact: Fact, witness: Witness) -> Iterator[sp.Basic]:
-    if fact.span is None:
-        yield from _factor_signs(fact.expression, witness, strict=True)
-        return
-    span = Span(fact.span.variable, fact.span.start, fact.span.end, witness)
-    if sp.Tuple(fact.expression, span.start, span.end).free_symbols == {span.variable}:
-        return
-    constant, shape = fact.expression.as_independent(span.variable, as_Add=False)
-    yield from _factor_signs(constant, witness, strict=True)
-    places = [span.start, span.end]
-    if quadratic := coefficients(shape, span.variable, 2):
-        vertex = -quadratic[1] / (2 * quadratic[0])
-        if witness.peek(vertex - span.start) * witness.peek(span.end - vertex) > 0:
-            yield from _factor_signs(shape.xreplace({span.variable: vertex}), witness, strict=False)
-    for place in places:
-        yield from _factor_signs(span.limit(shape, place), witness, strict=False)
-
-
-def _factor_signs(constant: sp.Expr, witness: Witness, strict: bool) -> Iterator[sp.Basic]:
+def _factor_signs(constant: sp.Expr, witness: Witness) -> Iterator[sp.Basic]:
     """That each factor keeps its sign. For a power or a logarithm, this is said of its inside."""
     if not constant.free_symbols or constant.has(sp.oo, -sp.oo):
         return
     if constant.is_Add and constant.is_rational_function():
         constant = sp.factor(constant)
     for factor in sp.Mul.make_args(constant):
-        if isinstance(factor, sp.exp | sp.erfc | sp.cosh) or (factor.is_Pow and factor.exp.is_even):
-            continue
-        if factor.is_Pow:
-            yield from _factor_signs(factor.base, witness, strict or not factor.exp.is_positive)
-        elif isinstance(factor, sp.log):
-            yield from _factor_signs(factor.args[0] - 1, witness, strict)
-        elif isinstance(factor, sp.gamma | sp.beta | sp.sinh | sp.tanh | sp.atan | sp.erf | sp.Abs):
-            for argument in factor.args:
-                yield from _factor_signs(argument, witness, strict)
+        if (insides := _deciding(factor, witness)) is not None:
+            for inside in insides:
+                yield from _factor_signs(inside, witness)
         elif factor.free_symbols and (sign := witness.peek(factor)):
-            yield _inequality(sign * factor, strict)
+            yield inequality(sign * factor)
 
 
-def _inequality(positive: sp.Expr, strict: bool) -> sp.Basic:
+def _deciding(factor: sp.Expr, witness: Witness) -> list[sp.Expr] | None:
+    """Simpler constants whose signs decide that of the factor, if there are any."""
+    if isinstance(factor, ALWAYS_POSITIVE) or (factor.is_Pow and factor.exp.is_even):
+        return []
+    if factor.is_Pow:
+        return [factor.base]
+    if isinstance(factor, sp.log):
+        return [factor.args[0], factor.args[0] - 1]
+    if isinstance(factor, KEEPS_SIGN):
+        return list(factor.args)
+    if isinstance(factor, sp.gamma | sp.beta | sp.factorial):
+        shapes = [shape + int(isinstance(factor, sp.factorial)) for shape in factor.args]
+        return shapes if all(witness.peek(shape) > 0 for shape in shapes) else None
+    return _of_difference(factor) if factor.is_Add and len(factor.args) == 2 else None
+
+
+def _of_difference(total: sp.Add) -> list[sp.Expr] | None:
+    """g(a) - g(b) has the sign of ±(a - b) if g is monotone, and b^p - a^p that of p (b - a)."""
+    for first, second in (*permutations(total.args), *permutations((-total).args)):
+        kind, second = type(first), -second
+        if isinstance(first, sp.exp) and second == 1:
+            return [first.exp]
+        if kind in MONOTONE and isinstance(second, kind) and first.args[:-1] == second.args[:-1]:
+            return [first.args[-1] - second.args[-1]] if kind not in _STEPS else None
+        if first.is_Pow and not first.exp.is_Integer:
+            base, power = second.as_base_exp()
+            if second == 1 or power == first.exp:
+                return [first.base, base, first.base - base, first.exp]
+    return None
+
+
+def inequality(positive: sp.Expr) -> sp.Basic:
     """`positive > 0` as a person would write it: k > 1, a < b."""
-    operator = ">" if strict else ">="
     if len(positive.free_symbols) == 1:
         (name,) = positive.free_symbols
         if line := coefficients(positive, name, 1):
-            operator = operator if line[0] > 0 else operator.replace(">", "<")
-            return sp.Rel(name, -line[1] / line[0], operator, evaluate=False)
+            return sp.Rel(name, -line[1] / line[0], ">" if line[0] > 0 else "<", evaluate=False)
     minus = sp.Add(
         *(term for term in sp.Add.make_args(positive) if term.could_extract_minus_sign())
     )
-    return sp.Rel(positive - minus, -minus, operator, evaluate=False)
-
-
-def described(alternatives: Sequence[Sequence[sp.Basic]], region: Region) -> tuple[sp.Basic, ...]:
-    """The fewest and plainest conditions that pick the same points as "one of the alternatives"."""
-    target = np.any([region.satisfies(*conditions) for conditions in alternatives], axis=0)
-    noted = list(dict.fromkeys(c for conditions in alternatives for c in conditions))
-    plain = [c for c in _plain_conditions(list(region.columns)) if c not in noted]
-    masks = {condition: region.satisfies(condition) for condition in noted + plain}
-    kept = [condition for condition, mask in masks.items() if mask[target].all()]
-    # Rounding upsets a long condition at a few extreme points, so the ordinary ones decide.
-    ordinary = np.arange(region.size) < 0.6 * region.size
-
-    def picks(conditions: list[sp.Basic]) -> Mask:
-        return np.all([np.ones_like(target), *(masks[c] for c in conditions)], axis=0)
-
-    if len(alternatives) > 1 and (picks(kept) != target)[ordinary].any():
-        return (sp.Or(*(sp.And(*described([conditions], region)) for conditions in alternatives)),)
-    for condition in sorted(kept, key=lambda c: (size(c), c in plain), reverse=True):
-        others = [c for c in kept if c != condition]
-        lost = picks(others) != picks(kept)
-        if not (lost if size(condition) < 5 else lost & ordinary).any():
-            kept = others
-    return tuple(sorted(kept, key=lambda c: (str(c.lhs), ">" not in c.rel_op)))
-
-
-def _plain_conditions(names: list[sp.Symbol]) -> Iterator[sp.Basic]:
-    for name in names:
-        for bound in (0, 1, -1):
-            yield from (name > bound, name < bound)
-    yield from (first > second for first, second in permutations(names, 2))
+    return sp.Gt(positive - minus, -minus, evaluate=False)

@@ -94,10 +94,13 @@ def _roots(coefficients: list[sp.Expr]) -> list[sp.Expr]:
 
 def _lies_on(root: sp.Expr, level: sp.Symbol, left: sp.Expr, span: Span) -> bool:
     """Whether `root`, a formula in `level`, undoes `left` all along the span."""
-    found = span.values(root.xreplace({level: left}) - span.variable)
-    return bool(
-        np.isnan(found).all() and np.isfinite(span.values(root.xreplace({level: left}))).sum() > 40
-    )
+    undone = root.xreplace({level: left})
+    gap = undone - span.variable
+    if lies := bool(
+        np.isnan(span.values(gap)).all() and np.isfinite(span.values(undone)).sum() > 40
+    ):
+        span.owe("zero", gap)
+    return lies
 
 
 def _add_angles(left: sp.Expr, right: sp.Expr, span: Span, levels: Span) -> Moves:

@@ -6,7 +6,7 @@ import sympy as sp
 
 from derive.arithmetic.precise import at_precision
 from derive.symbolic.span import Span, Stuck
-from derive.symbolic.tidy import size, tidy
+from derive.symbolic.tidy import has_high_powers, size, tidy
 
 _APPROACH = (sp.Rational(1, 10**20), sp.Rational(1, 10**70))
 _BITS = 1000
@@ -30,7 +30,7 @@ def _limit(node: sp.Expr, span: Span, end: sp.Expr) -> sp.Expr:
         if infinite:
             return infinite[0] if len(set(infinite)) == 1 else _indeterminate(node, span, end)
         total = sp.Add(*parts)
-        return total if span.witness.peek(total) else sp.S.Zero
+        return sp.S.Zero if span.witness.vanishes(total) else total
     if node.is_Mul and infinite:
         signs = sp.Mul(*map(sign, parts))
         return signs * sp.oo if signs else _indeterminate(node, span, end)
@@ -69,7 +69,36 @@ def approach(node: sp.Expr, span: Span, end: sp.Expr) -> list[mpmath.mpf]:
     return values
 
 
+def owe_limit(node: sp.Expr, span: Span, end: sp.Expr, value: sp.Expr) -> sp.Expr:
+    """Note that the node must tend to this value, which was only seen at the witness."""
+    if sp.Tuple(node, end).free_symbols - {span.variable}:
+        other = span.end if end == span.start else span.start
+        gap = 1 / node if value.is_infinite else node - value
+        span.over(span.variable, end, other).owe("fades", gap)
+    return value
+
+
 def _indeterminate(node: sp.Expr, span: Span, end: sp.Expr) -> sp.Expr:
+    value, t = _approached(node, span, end), span.variable
+    exponentials = [f for f in sp.Mul.make_args(node) if isinstance(f, sp.exp) and f.has(t)]
+    rest = node / sp.Mul(*exponentials)
+    # An exponential outruns every power, whichever way the signs noted so far send it.
+    if len(exponentials) == 1 and exponentials[0].exp.is_rational_function(t):
+        growth = _limit(exponentials[0].exp, span, end)
+        powers_only = not any(f.has(t) for f in rest.atoms(sp.Function)) and not any(
+            power.exp.has(t) for power in rest.atoms(sp.Pow)
+        )
+        if growth.is_infinite and powers_only and value == 0:
+            return value
+    # A fraction's limit at infinity rests only on its leading coefficients.
+    if end.is_infinite and node.is_rational_function(t) and not has_high_powers(node):
+        for polynomial in sp.fraction(sp.together(node)):
+            span.witness.sign(sp.Poly(polynomial, t).LC())
+        return value
+    return owe_limit(node, span, end, value)
+
+
+def _approached(node: sp.Expr, span: Span, end: sp.Expr) -> sp.Expr:
     """Settle 0·∞ and ∞ - ∞ by approaching the end; only a finite limit needs SymPy."""
     near, nearer = approach(node, span, end)
     if abs(nearer) <= abs(near) / 2:

@@ -120,8 +120,10 @@ def _roots(polynomial: sp.Expr, span: Span) -> list[sp.Expr]:
         return []
     match sp.Poly(polynomial, span.variable).all_coeffs():
         case [a, b]:
+            span.sign(a)  # which side of the root is the positive one
             return [tidy(-b / a, span)]
         case [a, b, c]:
+            span.sign(a)
             if span.sign(discriminant := sp.factor(b**2 - 4 * a * c)) < 0:
                 return []
             return [tidy((-b + side * sp.sqrt(discriminant)) / (2 * a), span) for side in (-1, 1)]
@@ -139,10 +141,12 @@ def _crossings(expression: sp.Expr, span: Span) -> list[sp.Expr]:
     changes = np.flatnonzero(signs[1:] != signs[:-1])
     if len(changes) >= MAX_PIECES:
         raise Stuck(f"it has more than {MAX_PIECES} pieces")
-    if not len(changes):
-        span.sign(expression)
     near = [span.branch().over(x, sp.Rational(grid[i]), sp.Rational(grid[i + 1])) for i in changes]
-    return [solve(expression, sp.S.Zero, bracket, span) for bracket in near]
+    roots = [solve(expression, sp.S.Zero, bracket, span) for bracket in near]
+    # The grid only proposes. That there are no other zeros is owed on each part between these.
+    if not all(part.sign(expression) for part in cut(span, roots)):
+        raise Stuck(f"the zeros of {expression} are not known")
+    return roots
 
 
 def turning_points(formula: sp.Expr, span: Span) -> list[sp.Expr]:

@@ -101,8 +101,8 @@ def _completed_power(polynomial: sp.Poly, span: Span) -> sp.Expr:
     first, second = polynomial.all_coeffs()[:2]
     shift = sp.factor(second / (degree * first))
     shifted = sp.Poly(polynomial.as_expr().xreplace({t: t - shift}), t).all_coeffs()[::-1]
-    kept = [(n, tidy(sp.factor(c), span)) for n, c in enumerate(shifted) if span.witness.peek(c)]
-    return sp.Add(*(sp.Mul(c, (t + shift) ** n) for n, c in kept))
+    kept = [(n, c) for n, c in enumerate(shifted) if not span.witness.vanishes(c)]
+    return sp.Add(*(sp.Mul(tidy(sp.factor(c), span), (t + shift) ** n) for n, c in kept))
 
 
 def _quadratic(coefficients: list[sp.Expr], side: int, name: sp.Expr, levels: Span) -> Move:

@@ -134,7 +134,7 @@ class Normaliser:
         return [
             Product(_reduced(constant), dict(sorted(powers, key=sp.default_sort_key)), exponent)
             for (powers, exponent), constant in like.items()
-            if not constant.is_Add and constant != 0 or self.span.witness.peek(constant)
+            if constant != 0 and not (constant.is_Add and self.span.witness.vanishes(constant))
         ]
 
     def _collected(self, expression: sp.Expr) -> sp.Expr:

@@ -7,10 +7,10 @@ from itertools import chain
 
 import sympy as sp
 
-from derive.arithmetic.precise import at_precision
 from derive.arithmetic.special import betaincinv, gammaincinv
 from derive.density import Density
 from derive.symbolic.chain import Chain, Link, chains
+from derive.symbolic.domain import is_defined
 from derive.symbolic.isolate import isolate
 from derive.symbolic.kernels import Z
 from derive.symbolic.move import Move
@@ -106,7 +106,7 @@ def solve_density(density: Density, u: sp.Symbol, witness: Witness) -> Solution:
         raise Stuck("it has no mass, or too many pieces")
     levels = support.over(u, 0, 1)
     mass, before, solved = tidy(sp.Add(*(piece.mass for piece in pieces)), levels), sp.S.Zero, []
-    if abs(at_precision(mass - 1, witness.point, 400)) < 1e-100:
+    if abs(witness.value(mass) - 1) < 1e-6 and witness.vanishes(mass - 1):
         mass = sp.S.One
     for piece in pieces:
         below, before = tidy(before / mass, levels), before + piece.mass
@@ -135,12 +135,15 @@ def _pieces(formula: sp.Expr, span: Span) -> list[Piece]:
     if not pieces:
         raise Stuck("none of them leads to a known integral")
     for piece in pieces:
-        span.witness.facts.extend(piece.chain.span.witness.facts)
+        span.witness.adopt(piece.chain.span.witness)
     return pieces
 
 
 def _piece(formula: sp.Expr, span: Span) -> Piece | None:
     """The piece with the neatest quantile among the first few chains found."""
+    span = span.branch()
+    if not is_defined(formula, span):
+        return None
     found: list[Piece] = []
     patience: float = _PATIENCE
     for batch in chain(chains(formula, span), by_terms(formula, span)):

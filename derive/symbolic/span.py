@@ -1,9 +1,10 @@
 """Signs and limits on a range, decided at one generic point of the parameters.
 
-An expert writes "for k > 0" when a step needs it. Here every such decision is taken at a witness
-point and noted, and the notes become the conditions under which the result holds.
+An expert writes "for k > 0" when a step needs it. Here a witness point proposes each such decision,
+which is noted as an obligation over the whole range. The result holds where they all do.
 """
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -16,11 +17,11 @@ from sympy.polys.polyerrors import BasePolynomialError
 from derive.arithmetic.floats import bounded, evaluate
 from derive.arithmetic.precise import precise
 from derive.equality import spread
+from derive.oracle.obligation import Claim, Obligation
+from derive.oracle.samples import FRACTIONS
 from derive.region import Point
 from samplers.law import Array
 
-_NEAR_AN_END = 10.0 ** np.arange(-12, -1.9, 1)
-_FRACTIONS = np.concatenate([_NEAR_AN_END, np.linspace(0.021, 0.977, 61), 1 - _NEAR_AN_END[::-1]])
 _NOISE = 8  # a value within this many rounding bounds of zero has no known sign
 
 
@@ -29,31 +30,15 @@ class Stuck(Exception):
 
 
 # SymPy reports what it cannot do by these. To a search they all mean: try something else.
-DEAD_ENDS = (
-    Stuck,
-    BasePolynomialError,
-    NotImplementedError,
-    ArithmeticError,
-    TypeError,
-    ValueError,
-)
-
-
-@dataclass(frozen=True)
-class Fact:
-    """`expression` is positive: as a constant, or inside `span`."""
-
-    expression: sp.Expr
-    span: "Span | None" = None
+DEAD_ENDS = (Stuck, BasePolynomialError, NotImplementedError, OverflowError)
 
 
 @dataclass
 class Witness:
     point: Point
-    facts: list[Fact] = field(default_factory=list)
-    tidied: dict[Any, tuple[sp.Expr, list[Fact]]] = field(
-        default_factory=dict
-    )  # shared by branches
+    obligations: list[Obligation] = field(default_factory=list)
+    # Shared by branches: each tidied expression, with the obligations that tidying took on.
+    tidied: dict[Any, tuple[sp.Expr, list[Obligation]]] = field(default_factory=dict)
 
     def __getstate__(self) -> dict[str, Any]:
         """The cache's keys lead back here, which a pickle cannot rebuild."""
@@ -61,7 +46,11 @@ class Witness:
 
     def branch(self) -> "Witness":
         """A copy for an attempt whose decisions may be dropped."""
-        return Witness(self.point, list(self.facts), self.tidied)
+        return Witness(self.point, list(self.obligations), self.tidied)
+
+    def adopt(self, branch: "Witness") -> None:
+        """Keep the decisions of an attempt that worked."""
+        self.obligations += branch.obligations
 
     def value(self, constant: sp.Expr) -> float:
         return float(evaluate(constant, self.point))
@@ -73,24 +62,29 @@ class Witness:
         value, error = bounded(constant, self.point)
         if abs(value) > _NOISE * error:
             return 1 if value > 0 else -1
-        if constant.free_symbols and 1e-20 < error < 1e-13:
-            return 0  # at a generic point only an identity cancels this far
+        if constant.is_Mul:
+            return math.prod(map(self.peek, constant.args))
+        if constant.is_Add and constant.free_symbols and 1e-20 < error < 1e-13:
+            return 0  # most likely an identity; if that matters, it becomes an obligation
         exact = precise(constant, self.point, 5)
         if isinstance(exact, mpmath.mpc) or mpmath.isnan(exact):
             return _unreal(constant)
-        noise = (
-            max(error, 1e-300) * mpmath.mpf("1e-400")
-            if constant.has(sp.Add) and np.isfinite(error)
-            else 0
-        )
-        return int(mpmath.sign(exact)) if abs(exact) > noise else 0
+        can_cancel = constant.has(sp.Add) and not isinstance(constant, sp.exp | sp.erfc)
+        noise = max(error, 1e-300) * mpmath.mpf("1e-400") if np.isfinite(error) else 0
+        return int(mpmath.sign(exact)) if abs(exact) > noise * can_cancel else 0
 
     def sign(self, constant: sp.Expr) -> int:
         """The sign of a constant, which the result will depend on."""
         sign = self.peek(constant)
-        if sign and constant.free_symbols and not constant.has(sp.oo, -sp.oo):
-            self.facts.append(Fact(sign * constant))
+        if constant.free_symbols and not constant.has(sp.oo, -sp.oo):
+            self.obligations.append(
+                Obligation("positive", sign * constant) if sign else Obligation("zero", constant)
+            )
         return sign
+
+    def vanishes(self, constant: sp.Expr) -> bool:
+        """Whether a constant is zero, for a term that is dropped if it is and kept if not."""
+        return not self.peek(constant) and not self.sign(constant)
 
 
 def _unreal(constant: sp.Expr) -> int:
@@ -122,9 +116,9 @@ class Span:
         start, end = self.witness.value(self.start), self.witness.value(self.end)
         if np.isnan(start) or np.isnan(end) or start == end:
             raise Stuck("the range is empty")
-        grid = spread(min(start, end), max(start, end), _FRACTIONS)
+        grid = spread(min(start, end), max(start, end), FRACTIONS)
         grid = grid[(grid != start) & (grid != end)]
-        if len(grid) < len(_FRACTIONS) / 2:
+        if len(grid) < len(FRACTIONS) / 2:
             raise Stuck("the range is too narrow to tell its points apart")
         return grid if start < end else grid[::-1]
 
@@ -151,15 +145,23 @@ class Span:
         if not expression.has(self.variable):
             return self.witness.sign(expression)
         if sign := self.peek(expression):
-            self.witness.facts.append(Fact(sign * expression, self))
+            self.owe("positive", sign * expression)
         return sign
+
+    def owe(self, claim: Claim, expression: sp.Expr) -> None:
+        """Note a claim about the expression, all along the span, that the result depends on."""
+        self.witness.obligations.append(
+            Obligation(claim, expression, self.variable, self.start, self.end)
+        )
 
     def is_monotone(self, expression: sp.Expr) -> bool:
         value, error = bounded(expression, {**self.witness.point, self.variable: self.grid})
         with np.errstate(all="ignore"):
             rise, noise = np.diff(value), _NOISE * (error + 0 * value)
             noise = noise[1:] + noise[:-1]
-        return bool((rise > noise).any() != (rise < -noise).any())
+        if monotone := bool((rise > noise).any() != (rise < -noise).any()):
+            self.owe("monotone", expression)
+        return monotone
 
     def is_constant(self, expression: sp.Expr) -> bool:
         value, error = bounded(expression, {**self.witness.point, self.variable: self.grid})

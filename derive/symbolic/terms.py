@@ -45,7 +45,7 @@ def by_terms(integrand: sp.Expr, span: Span) -> Iterator[list[Chain]]:
 def _chained(term: sp.Expr, span: Span, count: int) -> sp.Expr:
     for batch in chains(term, span) if count > 1 else ():  # a lone term has been tried already
         for found in batch:
-            span.witness.facts.extend(found.span.witness.facts)
+            span.witness.adopt(found.span.witness)
             return found.constant * found.kernel.antiderivative.xreplace({Z: found.inner})
     raise Stuck(f"no chain integrates {term}")
 

@@ -44,18 +44,18 @@ def tidy(expression: sp.Expr, span: Span) -> sp.Expr:
     """An equal expression that is no harder to read."""
     if expression.is_Atom or isinstance(expression, sp.Piecewise | sp.hyper | sp.beta | sp.gamma):
         return expression
-    witness, noted = span.witness, len(span.witness.facts)
+    witness, noted = span.witness, len(span.witness.obligations)
     key = expression, span if expression.has(span.variable) else None
     if key in witness.tidied:
-        result, facts = witness.tidied[key]
-        witness.facts += facts
+        result, obligations = witness.tidied[key]
+        witness.obligations += obligations
         return result
     arguments = [tidy(argument, span) for argument in expression.args]
     try:
         result = _rebuilt(expression.func, arguments, span)
     except DEAD_ENDS:
         result = expression.func(*arguments)
-    witness.tidied[key] = result, list(dict.fromkeys(witness.facts[noted:]))
+    witness.tidied[key] = result, list(dict.fromkeys(witness.obligations[noted:]))
     witness.tidied.setdefault((result, key[1]), (result, []))
     return result
 

@@ -1,0 +1,1 @@
+"""Deciding a derivation's claims for the values that a user gives."""

@@ -1,0 +1,107 @@
+"""Proving that an expression is nowhere negative on a range, by interval bounds and bisection.
+
+A cell is settled by the natural interval extension, or else by the mean value form, which also
+settles cells that touch a zero (Moore, Kearfott and Cloud, Introduction to Interval Analysis, 2009,
+chapter 6). "Negative" means by more than the rounding of the expression's own evaluation.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+import sympy as sp
+
+from derive.arithmetic.intervals import Interval, enclosure
+from derive.numeric.structure import Structure
+from derive.oracle.obligation import Obligation
+from samplers.law import Array, Mask
+
+_WAYS = 4  # a cell is cut into this many, as a round costs more in overhead than in arithmetic
+_MAX_CELLS = 4000  # for one set of values; a sign that needs more is too close to call
+_MAX_WORK = 2_000_000  # cells in all, a few seconds; quadrature serves the remaining sets sooner
+_SETS_AT_ONCE = 256
+_LARGEST = float(np.finfo(float).max)
+_JUMPING = (sp.Piecewise, sp.frac, sp.Mod, sp.acot, sp.atan2)
+
+
+def is_proved(obligation: Obligation, columns: Mapping[sp.Symbol, Array], size: int) -> Mask:
+    """For which of `size` sets of values the expression is shown to be nowhere negative."""
+    proved, work = np.zeros(size, bool), 0
+    slope = _slope(obligation)
+    for first in range(0, size, _SETS_AT_ONCE):
+        if work > _MAX_WORK:
+            break
+        block = slice(first, min(first + _SETS_AT_ONCE, size))
+        own = {name: columns[name][block] for name in obligation.parameters}
+        proved[block], cells = _bisected(obligation, slope, own, block.stop - first)
+        work += cells
+    return proved
+
+
+def _slope(obligation: Obligation) -> sp.Expr:
+    """The derivative, or NaN where the mean value theorem cannot be trusted."""
+    assert obligation.variable is not None
+    structure = Structure(obligation.variable)
+    calls = filter(structure.varies, obligation.expression.atoms(sp.Function, sp.Min, sp.Max))
+    # A slope of zero stands for a step, or for a derivative that SymPy does not know.
+    if any(isinstance(call, _JUMPING) or structure.slope(call) == 0 for call in calls):
+        return sp.nan
+    return structure.slope(obligation.expression)
+
+
+@np.errstate(all="ignore")
+def _bisected(
+    obligation: Obligation, slope: sp.Expr, columns: Mapping[sp.Symbol, Array], size: int
+) -> tuple[Mask, int]:
+    start, end = (enclosure(e, columns) for e in (obligation.start, obligation.end))
+    # Rounded inwards: an end is often a zero, beyond which the sign does change.
+    left, right = (
+        np.broadcast_to(np.clip(place, -_LARGEST, _LARGEST), size)
+        for place in (np.minimum(start.high, end.high), np.maximum(start.low, end.low))
+    )
+    alive, cells = left <= right, np.zeros(size, int)
+    owner = np.flatnonzero(alive)
+    left, right = left[owner], right[owner]
+    while owner.size:
+        cells += np.bincount(owner, minlength=size)
+        values = {name: column[owner] for name, column in columns.items()}
+        settled, negative = _examined(obligation, slope, values, left, right)
+        alive[owner[negative]] = False
+        alive &= cells <= _MAX_CELLS
+        unsettled = ~settled & alive[owner]
+        edges = _cuts(left[unsettled], right[unsettled])
+        owner = np.tile(owner[unsettled], _WAYS)
+        left, right = edges[:-1].ravel(), edges[1:].ravel()
+    return alive, int(cells.sum())
+
+
+def _examined(
+    obligation: Obligation,
+    slope: sp.Expr,
+    values: Mapping[sp.Symbol, Array],
+    left: Array,
+    right: Array,
+) -> tuple[Mask, Mask]:
+    """Which cells are nowhere negative, and which are surely negative at an end."""
+
+    def over(expression: sp.Expr, low: Array, high: Array) -> Interval:
+        found = enclosure(expression, {**values, obligation.variable: Interval(low, high)})
+        return Interval(*(np.broadcast_to(bound, left.shape) for bound in found))
+
+    first, last = (over(obligation.expression, end, end) for end in (left, right))
+    whole, rise = over(obligation.expression, left, right), over(slope, left, right)
+    from_left = first.low + np.minimum(rise.low, 0) * (right - left)
+    from_right = last.low - np.maximum(rise.high, 0) * (right - left)
+    bounded = np.isfinite(rise.low) & np.isfinite(rise.high)  # no pole hides in the cell
+    least = np.fmax(whole.low, np.where(bounded, np.fmax(from_left, from_right), np.nan))
+    rounding = np.maximum(first.high - first.low, last.high - last.low)
+    settled = (least >= 0) | (np.isfinite(rounding) & (least >= -2 * rounding))
+    return settled, (first.high < 0) | (last.high < 0)
+
+
+def _cuts(left: Array, right: Array) -> Array:
+    """Rows of edges that share out the floats of each cell evenly, so that every scale is met."""
+    first, last = (np.abs(end).view(np.int64) * np.where(end < 0, -1, 1) for end in (left, right))
+    step = last // _WAYS - first // _WAYS
+    inner = [np.minimum(first + step + (n - 1) * step, last) for n in range(1, _WAYS)]
+    ranks = np.array([first, *inner, last])
+    return np.copysign(np.abs(ranks).view(float), ranks)

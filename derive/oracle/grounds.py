@@ -1,0 +1,53 @@
+"""All that one closed form rests on, and whether it holds at given values."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import sympy as sp
+
+from derive.arithmetic.intervals import enclosure
+from derive.oracle.bisection import is_proved
+from derive.oracle.obligation import Obligation
+from derive.oracle.samples import is_refuted
+from derive.region import Region
+from samplers.law import Array, Mask
+
+_ROUNDING = 1e-14  # sides that agree this far lie on the boundary, where the forms meet
+
+
+@dataclass(frozen=True)
+class Grounds:
+    """Algebra turns most obligations into `conditions` on the parameters. The rest are open."""
+
+    conditions: tuple[sp.Basic, ...] = ()
+    open: tuple[Obligation, ...] = ()
+
+    def beyond(self, known: Sequence[sp.Basic]) -> "Grounds":
+        """Without the conditions that are known to hold."""
+        gaps = {c.gts - c.lts for c in known if c.is_Relational and c.rel_op[0] in "<>"}
+        left = (c for c in self.conditions if c.gts - c.lts not in gaps)
+        return Grounds(tuple(left), self.open)
+
+    def hold(self, points: Region) -> Mask:
+        """At which points all is shown. What cannot be decided counts as false.
+
+        An open sign needs a proof by interval bounds. An open identity or limit, which no bound
+        can prove, must survive a search for a counterexample.
+        """
+        holds = np.ones(points.size, bool)
+        for condition in self.conditions:
+            holds &= _holds_to_rounding(condition, points.columns)
+        for obligation in self.open:
+            left = points.subset(holds)
+            holds[holds] = ~is_refuted(obligation, left.columns, left.size)
+            if obligation.claim == "positive":
+                left = points.subset(holds)
+                holds[holds] = is_proved(obligation, left.columns, left.size)
+        return holds
+
+
+@np.errstate(all="ignore")
+def _holds_to_rounding(inequality: sp.Basic, columns: Mapping[sp.Symbol, Array]) -> Mask:
+    least, most = enclosure(inequality.gts, columns).low, enclosure(inequality.lts, columns).high
+    return least >= most - _ROUNDING * abs(most)

@@ -1,0 +1,47 @@
+"""Whether the formulas of one case serve another too, as they often do for either sign."""
+
+import numpy as np
+import sympy as sp
+
+from derive.arithmetic.floats import evaluate
+from derive.equality import cancels, compare, spread
+from derive.oracle.obligation import Obligation
+from derive.oracle.samples import is_refuted
+from derive.region import Region
+from derive.symbolic.solution import Solution
+
+_POINTS = 200
+_FRACTIONS = np.array([[0.002], [0.13], [0.55], [0.9], [0.998]])
+
+
+def same_where(kept: Solution, own: Solution, region: Region) -> tuple[Obligation, ...] | None:
+    """What it takes for `kept` to equal `own`, which holds on the region; None if it does not."""
+    ends = [[(piece.lower, piece.upper) for piece in solution.pieces] for solution in (kept, own)]
+    if ends[0] != ends[1] or (kept.quantile is None) != (own.quantile is None):
+        return None
+    x, lower, upper = own.variable, own.pieces[0].lower, own.pieces[-1].upper
+    unit = own.u, sp.S.Zero, sp.S.One
+    pairs = [
+        (kept.mass, own.mass, *unit),
+        (kept.cdf, own.cdf, x, lower, upper),
+        (kept.quantile or sp.S.Zero, own.quantile or sp.S.Zero, *unit),
+    ]
+    points, owed = region.spread(_POINTS, share=1), []
+    for first, second, variable, start, end in pairs:
+        if first == second or cancels(first - second):
+            continue
+        claim = Obligation("zero", first - second, variable, start, end)
+        if is_refuted(claim, points.columns, points.size).any():
+            return None
+        # Floats show where only one side has a value, and mpmath whether that is by overflow.
+        places = spread(points.values(start), points.values(end), _FRACTIONS)
+        a, b = (evaluate(e, {**points.columns, variable: places}) for e in (first, second))
+        suspects = np.argwhere(np.broadcast_to(np.isnan(a) & np.isfinite(b), places.shape).T)
+        trials = [
+            {**points.point(column), variable: places[row, column]}
+            for column, row in [(0, 1), (0, 3), *suspects[:: len(suspects) // 6 + 1]]
+        ]
+        if not all(compare(first, second, [trial]).equal for trial in trials):
+            return None
+        owed.append(claim)
+    return tuple(owed)

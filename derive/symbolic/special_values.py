@@ -1,0 +1,141 @@
+"""The cases of a density, with the boundaries between and around them settled.
+
+A witness is generic, so it says nothing of g = 0 or a = b. At each such value the formulas carry
+on, or get a case of their own, or the conditions leave the value out.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+import sympy as sp
+
+from derive.density import Density
+from derive.oracle.implication import plain_conditions
+from derive.region import Region
+from derive.symbolic.boundaries import boundaries, carry_on, divide_by_zero, divisors
+from derive.symbolic.cases import Cases, Solver, general_cases
+from derive.symbolic.span import DEAD_ENDS, Stuck
+
+_POINTS = 48
+_BESIDE = 1e-3  # near enough to lie in the adjoining case, far enough for printed forms to be sure
+_MAX_DEPTH = 2  # of special values within special values
+_FOR_DENSITIES = Solver()
+
+
+def solve_cases(
+    density: Density, u: sp.Symbol, solver: Solver = _FOR_DENSITIES, depth: int = _MAX_DEPTH
+) -> Cases:
+    """Raises `Stuck`, with the reason, if there is no closed CDF."""
+    return with_boundaries(general_cases(density, u, solver), density, solver, depth)
+
+
+def with_boundaries(
+    solved: Cases, density: Density, solver: Solver, depth: int = _MAX_DEPTH
+) -> Cases:
+    u, region = solved.main.solution.u, Region.of(density.parameters, density.assumed)
+    starts = region.where(*solved.conditions).spread(_POINTS, share=0.55)
+    for name, value in boundaries(_gaps(solved, density), region.columns):
+        solved = _Boundary(density, u, solver, depth, name, value).settled(solved, starts)
+    return solved.marked(density.assumed)
+
+
+def _formulas(solved: Cases) -> sp.Tuple:
+    return sp.Tuple(
+        solved.mass, solved.cdf, *([] if solved.quantile is None else [solved.quantile])
+    )
+
+
+def _gaps(solved: Cases, density: Density) -> Iterator[sp.Expr]:
+    yield from divisors(_formulas(solved))
+    stated = sp.Tuple(*solved.conditions, *density.assumed, *(case.when for case in solved.cases))
+    owed = [c for case in solved.cases for conditions in case.alternatives for c in conditions]
+    for relation in [*sorted(stated.atoms(sp.Rel), key=str), *owed]:
+        yield relation.lhs - relation.rhs
+
+
+@dataclass(frozen=True)
+class _Boundary:
+    density: Density
+    u: sp.Symbol
+    solver: Solver
+    depth: int
+    name: sp.Symbol
+    value: sp.Expr
+
+    def settled(self, solved: Cases, starts: Region) -> Cases:
+        closed = replace(solved, conditions=tuple(map(self._closed, solved.conditions)))
+        on = self._points(closed, starts)
+        if not on.size:
+            return solved
+        formulas = _formulas(solved)
+        good = carry_on(formulas, self.u, self.density, on)
+        if good.any() and divide_by_zero(formulas, self.u, self.density, on.subset(good)):
+            good[:] = False
+        if good.all():
+            return closed
+        if not on.satisfies(*solved.conditions).any():
+            return self._partly_closed(solved, closed, on, good)
+        if self.depth:
+            with suppress(*DEAD_ENDS):
+                return self._with_case(closed)
+        return self._without_value(solved)
+
+    def _passes_through(self, relation: sp.Basic) -> bool:
+        at = (relation.lhs - relation.rhs).xreplace({self.name: self.value})
+        return bool(at == 0 or (at.is_rational_function() and sp.cancel(at) == 0))
+
+    def _closed(self, condition: sp.Basic) -> sp.Basic:
+        strict = filter(self._passes_through, condition.atoms(sp.Gt, sp.Lt))
+        return condition.xreplace({relation: relation.weak for relation in strict})
+
+    def _points(self, closed: Cases, starts: Region) -> Region:
+        """Points on the boundary, beside which floats can follow the formulas."""
+        starts = starts.subset(np.isfinite(starts.values(self.value)))
+        at, formulas = starts.values(self.value), _formulas(closed)
+        beside = np.zeros(starts.size, bool)
+        for way in (-1, 1):
+            side = starts.moved(self.name, at + way * _BESIDE * np.where(at == 0, 1, abs(at)))
+            allowed = side.satisfies(*closed.conditions, *self.density.assumed)
+            if allowed.any():
+                beside |= allowed & carry_on(formulas, self.u, self.density, side)
+        on = starts.moved(self.name, at)
+        return on.subset(beside & on.satisfies(*closed.conditions, *self.density.assumed))
+
+    def _partly_closed(self, solved: Cases, closed: Cases, on: Region, good: np.ndarray) -> Cases:
+        """Where one plain condition tells the good points, as k > -1 does for x^k from 0."""
+        others = [name for name in on.columns if name != self.name]
+        for fence in plain_conditions(others) if good.any() else ():
+            if np.array_equal(on.satisfies(fence), good):
+                return replace(closed, conditions=(*closed.conditions, self._unless(fence)))
+        return solved
+
+    def _unless(self, *conditions: sp.Basic) -> sp.Basic:
+        return sp.Or(sp.Ne(self.name, self.value), sp.And(*conditions))
+
+    def _without_value(self, solved: Cases) -> Cases:
+        ends = [c for c in self.density.assumed if isinstance(c, sp.Le | sp.Ge)]
+        opened = [end.strict for end in ends if self._passes_through(end)]
+        excluded = opened or [sp.Ne(self.name, self.value)]
+        return replace(solved, conditions=(*solved.conditions, *excluded))
+
+    def _with_case(self, solved: Cases) -> Cases:
+        density, at = self.density, {self.name: self.value}
+        formula, lower, upper = (
+            part.xreplace(at) for part in (density.formula, density.lower, density.upper)
+        )
+        if sp.Tuple(formula, lower, upper).has(sp.nan, sp.zoo) or formula == 0:
+            raise Stuck("the formula is undefined there")
+        assumed = tuple(c.xreplace(at) for c in density.assumed + solved.conditions)
+        there = Density(formula, density.variable, lower, upper, assumed)
+        inner = solve_cases(there, self.u, self.solver, self.depth - 1)
+        if inner.quantile is None and solved.quantile is not None:
+            raise Stuck("it has no closed form there")
+        here = sp.Eq(self.name, self.value)
+        special = [replace(case, when=sp.And(here, case.when)) for case in inner.cases[:-1]]
+        special.append(replace(inner.main, when=here))
+        earlier = sum(case.when.has(sp.Eq) for case in solved.cases)
+        cases = (*solved.cases[:earlier], *special, *solved.cases[earlier:])
+        needs = [self._unless(*inner.conditions)] if inner.conditions else []
+        return Cases(cases, (*solved.conditions, *needs))
