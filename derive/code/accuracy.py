@@ -13,7 +13,7 @@ from derive.code.tables import DEEPEST
 from samplers.law import Array, Law
 
 _POINTS = 400  # in each tail: so many on a logarithmic scale, and as many again on a linear one
-_HEADROOM = 1000  # a result this close to the largest float may overflow on the way
+HEADROOM = 1000  # a result this close to the largest float may overflow on the way
 
 
 class _Anonymous(NumPy):
@@ -54,18 +54,19 @@ def tails(dtype: np.dtype) -> Array:
 
 
 def quantile_error(
-    trial: Trial, law: Law, arguments: Sequence[Array], discrete: bool, stride: int
+    trial: Trial, law: Law, arguments: Sequence[Array], discrete: bool, may_overflow: bool
 ) -> float:
     """The worst error of `ppf` and `isf`, relative in x or in tail probability."""
     errors = []
     for routine, upper in (("ppf", False), ("isf", True)):
-        p = tails(trial.dtype)[::stride]
+        p = tails(trial.dtype)
         if discrete:
             p = np.union1d(p, _beside_jumps(law, p[::8], upper).astype(trial.dtype))
-        errors.append(
-            _side_error(trial(routine, p, *arguments), p, law, upper, trial.dtype, discrete)
-        )
-    return max(errors)
+        x = trial(routine, p, *arguments)
+        given = ~(np.isnan(x) & may_overflow)
+        if given.any():
+            errors.append(_side_error(x[given], p[given], law, upper, trial.dtype, discrete))
+    return max(errors, default=0.0)
 
 
 def _beside_jumps(law: Law, p: Array, upper: bool) -> Array:
@@ -98,7 +99,7 @@ def relative(got: Array, true: Array, dtype: np.dtype) -> Array:
         miss = np.abs(got - true)
         error = np.where(np.isnan(miss / true), np.inf, miss / np.abs(true))
         limits = np.finfo(dtype)
-        overflowed = (got == true * np.inf) & (np.abs(true) > float(limits.max) / _HEADROOM)
+        overflowed = (got == true * np.inf) & (np.abs(true) > float(limits.max) / HEADROOM)
         beyond = (miss < limits.tiny) | overflowed
     return np.where(beyond, 0.0, error)
 

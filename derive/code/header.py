@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
+from derive.code.guards import Limits, described
 from derive.code.listing import Listing
+from derive.code.tables import DEEPEST
 from derive.code.target import Target
 from derive.density import Values
 from derive.render import plain
@@ -27,20 +29,36 @@ class Made:
     points: tuple[Values, ...] = ()  # where the error was measured
     conditions: tuple[sp.Basic, ...] = ()
     notes: tuple[str, ...] = ()
+    limits: Limits = Limits()
 
 
 def header(derivation: "Derivation", given: Values, target: Target, made: Made) -> tuple[str, ...]:
-    conditions = ", ".join(map(plain, made.conditions))
     facts = [
         *_definition(derivation),
         ("Built in", ", ".join(f"{symbol} = {value:.15g}" for symbol, value in given.items())),
-        ("Conditions", conditions and f"{conditions}; other values give NaN"),
+        ("Conditions", _conditions(made)),
         ("Method", made.method),
         ("Error", _error(made, target)),
         *(("Note", note) for note in made.notes),
     ]
     lines = [f"{label + ':':11} {_shortened(text)}" for label, text in facts if text]
     return f"{target.name}: a sampler written by derive.", target.language.usage, "", *lines
+
+
+def _conditions(made: Made) -> str:
+    limits = made.limits
+    floors = [g for g in limits.guards if (g.shape, g.side) == ("value", -1) and g.limit > 0]
+    implied = {sign(g.expression, 0) for g in floors for sign in (sp.Gt, sp.Ge, sp.Ne)}
+    stated = [plain(each) for each in made.conditions if each not in implied]
+    stated += described(limits.guards)
+    lower, upper = ("2^-53" if least == DEEPEST else f"{least:g}" for least in limits.reach)
+    if lower == upper != "0":
+        stated.append(f"tails down to {lower}")
+    else:
+        sides = ("lower", lower), ("upper", upper)
+        stated += [f"{side} tail down to {least}" for side, least in sides if least != "0"]
+    stated += ["no overflow"] * limits.overflows
+    return f"{', '.join(stated)}; other values give NaN" if stated else ""
 
 
 def _definition(derivation: "Derivation") -> list[tuple[str, str]]:
@@ -70,12 +88,8 @@ def _range(variable: sp.Symbol, lower: sp.Expr, upper: sp.Expr) -> str:
 
 
 def _error(made: Made, target: Target) -> str:
-    spans = []
-    for symbol in made.listing.parameters:
-        values = [float(point[symbol]) for point in made.points]
-        spans.append(f"{symbol} from {min(values):.3g} to {max(values):.3g}")
-    where = f", at {len(made.points)} sets of values with {', '.join(spans)}" if spans else ""
+    where = f", at {len(made.points)} ordinary sets of values" * bool(made.listing.parameters)
     return (
         f"{made.error:.1e}, relative in the value or in tail probability: the worst measured in "
-        f"{target.dtype.name}, for tails down to 2^-53{where}"
+        f"{target.dtype.name}, for tails down to 2^-53{where}. The tolerance is {target.tolerance:g}"
     )

@@ -43,17 +43,23 @@ def parts_of(program: Program, kind: type) -> list[Any]:
     return sorted(everything.atoms(kind), key=sp.default_sort_key)
 
 
-def special_cases(program: Program, parameters: Iterable[sp.Symbol]) -> list[sp.Eq]:
-    """The equations in the parameters alone, such as g = 0, for which the program has a branch."""
-    equations = parts_of(program, sp.Eq)
-    for name, value in reversed(program.lines):
-        equations = [equation.xreplace({name: value}) for equation in equations]
+def branch_tests(program: Program, parameters: Iterable[sp.Symbol]) -> list[sp.Rel]:
+    """The relations in the parameters alone, such as g = 0 or a < 1, on which it branches."""
     known = set(parameters)
-    return [
-        equation
-        for equation in equations
-        if all(s in known or isinstance(s, Number) for s in equation.free_symbols)
-    ]
+    lines: dict[sp.Symbol, sp.Expr] = {}
+
+    def is_constant(node: sp.Basic) -> bool:
+        return all(s in known or s in lines or isinstance(s, Number) for s in node.free_symbols)
+
+    for name, value in program.lines:
+        if is_constant(value):
+            lines[name] = value.xreplace(lines)
+    tests = (test.xreplace(lines) for test in parts_of(program, sp.Rel) if is_constant(test))
+    return [test for test in tests if test.is_Relational]
+
+
+def special_cases(program: Program, parameters: Iterable[sp.Symbol]) -> list[sp.Eq]:
+    return [test for test in branch_tests(program, parameters) if isinstance(test, sp.Eq)]
 
 
 @dataclass(frozen=True)

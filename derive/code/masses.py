@@ -1,6 +1,6 @@
 """Code for a mass function: a formula on the integers, or a table of outcomes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import accumulate
 from numbers import Real
@@ -10,6 +10,7 @@ import sympy as sp
 
 from derive.arithmetic.program import Program
 from derive.code.densities import References, log_densities
+from derive.code.failures import Judge, Standard, standard_of
 from derive.code.integers import integer_lookup
 from derive.code.listing import Part, Routine, Table, call, cases, local
 from derive.code.routines import Domain, Formula
@@ -31,7 +32,17 @@ class Mass(Univariate):
         # The least outcome is an end of the support, which every quantile is kept within.
         whole = replace(smooth.quantile, result=call("ceil", smooth.quantile.result))
         ends = sp.floor(lower) + 1, sp.ceiling(upper)
-        return Formula(whole, forms.u, forms.v, ends, forms.conditions)
+        counts = [end for end in (upper, lower + 1) if end.free_symbols]
+        are_whole = (sp.Eq(end, sp.floor(end, evaluate=False), evaluate=False) for end in counts)
+        return Formula(whole, forms.u, forms.v, ends, (*forms.conditions, *are_whole))
+
+    def standard(self) -> Standard:
+        return standard_of(self.recipe.smooth.forms)
+
+    def judge(self, formula: Formula) -> Judge:
+        """Of the real quantile, in which an error shows that rounding up would mostly hide."""
+        real = replace(formula.program, result=formula.program.result.args[0])
+        return super().judge(replace(formula, program=real, ends=self.standard().ends))
 
     def lookup(self) -> Lookup:
         return integer_lookup(self.law, self.target, may_smooth=True)
@@ -86,6 +97,19 @@ class Outcomes(Univariate):
         program = Program(lines, cases((lower, u <= v), otherwise=upper))
         conditions = (*(weight >= 0 for weight in weights), below[-1] > 0)
         return Formula(program, u, v, (sp.S.Zero, sp.S(last)), conditions, inside=True)
+
+    def standard(self) -> Standard:
+        k, weights = self.variable, list(map(sp.S, self.recipe.weights))
+        total, places = local("total"), range(len(weights) - 1)
+
+        def tail(sums: Iterable[sp.Expr]) -> Program:
+            steps = [(part, k < place + 1) for place, part in zip(places, sums, strict=False)]
+            lines = (total, sp.Add(*weights)), (mass := local("mass"), cases(*steps, otherwise=0))
+            return Program(lines, mass / total)
+
+        cdf, sf = tail(accumulate(weights)), tail(list(accumulate(weights[:0:-1]))[::-1])
+        ends = sp.S.Zero, sp.S(len(places))
+        return Standard(k, k, k, None, cdf, sf, ends, lambda values: True, tuple(places) or (0,))
 
     def lookup(self) -> Lookup:
         return integer_lookup(self.law, self.target, may_smooth=False)

@@ -1,12 +1,15 @@
 """The routines around a quantile formula: its guards and ends, `ppf`, `isf` and the draw."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import sympy as sp
 
 from derive.arithmetic.program import Program
+from derive.code.guards import Limits
 from derive.code.listing import Routine, call, cases, local, number
+from derive.code.tables import DEEPEST
 from derive.code.target import Target
 
 
@@ -34,6 +37,11 @@ class Formula:
     ends: tuple[sp.Expr, ...]
     conditions: tuple[sp.Basic, ...] = ()
     inside: bool = False  # rounding cannot carry it past an end
+    limits: Limits = Limits()
+
+    def domain(self, parameters: tuple[sp.Symbol, ...]) -> Domain:
+        guards = (guard.condition for guard in self.limits.guards)
+        return Domain(parameters, (*self.conditions, *guards), *self.ends)
 
 
 def quantile(
@@ -41,14 +49,18 @@ def quantile(
 ) -> Routine:
     """The formula, with the ends at 0 and 1, NaN for bad input, and no step outside the support."""
     u, v, program = formula.u, formula.v, formula.program
-    domain = Domain(parameters, formula.conditions, *formula.ends)
+    domain = formula.domain(parameters)
     x, lower, upper = local(variable.name), local("lower"), local("upper")
     clamps = [(lower, x < lower)] * (domain.lower != -sp.oo)
     clamps += [(upper, x > upper)] * (domain.upper != sp.oo)
+    reach = zip((u, v), formula.limits.reach, strict=True)
+    beyond = [tail < number(least) for tail, least in reach if least]
+    beyond += [sp.Eq(call("abs", x), number(math.inf), evaluate=False)] * formula.limits.overflows
     result = cases(
         domain.refusal(u >= 0, v >= 0),
         (lower, sp.Eq(u, 0)),
         (upper, sp.Eq(v, 0)),
+        *[(sp.nan, sp.Or(*beyond))] * bool(beyond),
         *([] if formula.inside else clamps),
         otherwise=x,
     )
@@ -77,15 +89,16 @@ def inverses(parameters: Sequence[sp.Symbol]) -> list[Routine]:
     ]
 
 
-def inside(u: sp.Symbol, target: Target) -> sp.Expr:
-    """A uniform, moved in by one step of the generator if it is 0 or 1."""
+def inside(u: sp.Symbol, target: Target, reach: float = DEEPEST) -> sp.Expr:
+    """A uniform, moved in by one step of the generator if it is 0, 1, or short of the reach."""
     step = 2.0 ** (-24 if target.dtype == "float32" else -53)
-    return cases((number(step), sp.Eq(u, 0)), (number(1 - step), sp.Eq(u, 1)), otherwise=u)
+    at_zero = call("abs", u) < number(reach) if reach else sp.Eq(u, 0)
+    return cases((number(step), at_zero), (number(1 - step), sp.Eq(u, 1)), otherwise=u)
 
 
-def draw(parameters: Sequence[sp.Symbol], target: Target) -> Routine:
+def draw(parameters: Sequence[sp.Symbol], target: Target, reach: float = DEEPEST) -> Routine:
     u, w = local("u"), local("w")
-    body = Program(((w, inside(u, target)),), call("quantile", w, 1 - w, *parameters))
+    body = Program(((w, inside(u, target, reach)),), call("quantile", w, 1 - w, *parameters))
     comment = "A draw from a uniform u in [0, 1]. 0 and 1 move inwards, so that it is finite."
     return Routine(target.language.draw, (u, *parameters), body, comment, public=True)
 
@@ -97,7 +110,11 @@ def box_muller(mean: sp.Expr, deviation: sp.Expr, domain: Domain, target: Target
     comment = "The draw that a standard normal z stands for."
     on_arrays = target.language.vectorised  # `sample` then pairs the draws before it scales them
     rescale = Routine("rescale", (z, *parameters), Program((), rescaled), comment, on_arrays)
-    lines = (w, inside(u1, target)), (radius, call("sqrt", -2 * sp.log(w))), (angle, 2 * sp.pi * u2)
+    lines = (
+        (w, inside(u1, target, 0)),
+        (radius, call("sqrt", -2 * sp.log(w))),
+        (angle, 2 * sp.pi * u2),
+    )
     pair = [radius * sp.cos(angle), radius * sp.sin(angle)]
     if not on_arrays:
         pair = [call("rescale", each, *parameters) for each in pair]

@@ -15,6 +15,7 @@ from derive.code.helpers import helper
 from derive.code.languages import LANGUAGES, Language
 from derive.code.listing import Listing, Part, Routine, parts_of
 from derive.code.lowering import lower
+from derive.code.polish import POLISHED
 from derive.errors import Error
 
 FLOAT32_TOLERANCE = 1e-5
@@ -62,6 +63,8 @@ class Target:
                 for name in (type(node).__name__ for node in parts_of(part.body, AppliedUndef)):
                     if name not in linked and name not in self.language.functions:
                         stand_in = helper(name, self.dtype, self.language.functions)
+                        if f"rough_{name}" in self.language.functions:
+                            stand_in = stand_in or POLISHED[name]
                         if stand_in is None:
                             raise Lacking(name)
                         add(stand_in)

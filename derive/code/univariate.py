@@ -1,6 +1,7 @@
 """Code for one variable: its closed form where that is right in the target, or else a table."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
@@ -10,24 +11,24 @@ import sympy as sp
 
 from derive.arithmetic.program import Program
 from derive.code import routines
-from derive.code.accuracy import Trial, mass_out_of_range, quantile_error
+from derive.code.accuracy import mass_out_of_range, quantile_error
 from derive.code.branches import lopsided
+from derive.code.certify import Certificate, certificate
 from derive.code.densities import References, densities, log_densities
-from derive.code.extremes import extremes
+from derive.code.failures import Judge, Standard, standard_of
+from derive.code.guards import Limits
 from derive.code.header import Made
 from derive.code.listing import Part, Table
 from derive.code.routines import Domain, Formula
-from derive.code.tables import Lookup, continuous_lookup
-from derive.code.typical import typical_values
+from derive.code.tables import DEEPEST, Lookup, continuous_lookup
 from derive.code.writer import Unfit, Writer
 from derive.density import Values
 from derive.errors import Error
-from derive.render import plain
 from samplers.law import Law
 
-_FEWER = 12  # at extreme values, only one probability in so many is measured
 _NEGLIGIBLE = 4e-15  # an error that is worth accepting for speed
-DEEP_TAILS = "A tail between 0 and 2^-53 gives the quantile at 2^-53."
+_WIDER = (10, 1000)  # times the tolerance
+DEEP_TAILS = "A uniform below 2^-53 counts as 0."
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,6 @@ class Solution:
     references: References
     how: str
     error: float
-    notes: tuple[str, ...] = ()
 
 
 class Univariate(Writer):
@@ -47,14 +47,14 @@ class Univariate(Writer):
 
     def write(self) -> Made:
         try:
-            solution = self.solve()
+            solution = self.solve(self.certified)
         except Unfit as unfit:
             raise unfit.refusal(self.free) from None
-        solution = self.finished(self.limited(solution) if self.free else solution)
-        formula, notes = solution.formula, [*solution.notes, *self.notes(solution)]
+        solution = self.finished(solution)
+        formula, notes = solution.formula, self.notes(solution)
         parts = [*solution.tables, *self.around(formula)]
         if self.target.language.has_densities:
-            more, error = self.densities(self.domain(formula), solution.references)
+            more, error = self.densities(formula.domain(self.free), solution.references)
             parts += more
             if not any(part.name == "logpdf" for part in more):
                 notes.append("The density is left out, as no formula for it was accurate here.")
@@ -77,11 +77,12 @@ class Univariate(Writer):
             points,
             formula.conditions,
             (*notes,),
+            formula.limits,
         )
 
-    def solve(self) -> Solution:
+    def solve(self, closed: Callable[[], Solution] | None = None) -> Solution:
         try:
-            return self.closed()
+            return (closed or self.closed)()
         except Unfit as unfit:
             if not self.is_fixed:
                 raise
@@ -112,78 +113,85 @@ class Univariate(Writer):
     def lookup(self) -> Lookup:
         return continuous_lookup(self.law, self.target.tolerance, self.target.dtype, "table")
 
-    def closed(self) -> Solution:
-        formula = self.formula()
-        formula = replace(formula, conditions=self.open_conditions(formula.conditions))
-        trial = self.trial(self.around(formula))
-        references = self.references(formula)
-        error = self.error_of(trial, references)
+    def standard(self) -> Standard:
+        return standard_of(self.recipe.forms)
+
+    def measured(self, formula: Formula, references: References) -> Solution:
+        """The formula with its error against the verified law."""
+        error = self.error_of(formula, references)
         if not error <= self.target.tolerance:
             fault = f"is off by {error:.0e}" if error < 0.5 else "loses all its digits in a tail"
             raise Unfit(f"in {self.target.dtype.name} the closed form {fault}", error)
-        return self.quickest(Solution(formula, (), references, "in closed form", error))
+        return Solution(formula, (), references, "in closed form", error)
 
-    def quickest(self, solution: Solution) -> Solution:
+    def judge(self, formula: Formula) -> Judge:
+        """Of the bare formula, so that a NaN is always a failure and never a guard."""
+        bare = replace(formula, conditions=(), limits=Limits())
+        trial = self.trial([routines.quantile("quantile", bare, self.free, self.variable)])
+        tolerance = self.target.tolerance
+        return Judge(trial, "quantile", self.standard(), self.free, self.built_in, tolerance)
+
+    def open_formula(self) -> Formula:
+        formula = self.formula()
+        return replace(formula, conditions=self.open_conditions(formula.conditions))
+
+    def closed(self) -> Solution:
+        """The closed form, as measured at a handful of values only."""
+        formula = self.open_formula()
+        return self.quickest(self.measured(formula, self.references(formula)), lambda other: True)
+
+    def certified(self) -> Solution:
+        """The closed form, within the limits that keep it right at all values."""
+        formula = self.open_formula()
+        found = self.certificate(formula)
+        references = self.laws_at(found.examples) if self.free else self.references(formula)
+        solution = self.measured(replace(formula, limits=found.limits), references)
+        return self.quickest(solution, lambda other: found.covers(self.judge(other)))
+
+    def certificate(self, formula: Formula) -> Certificate:
+        """Where there is none, the refusal names a wider tolerance that has one."""
+        judge, claim = (
+            self.judge(formula),
+            (formula.program, formula.conditions, self.recipe.assumed),
+        )
+        try:
+            return certificate(judge, *claim)
+        except Unfit as unfit:
+            for wider in (float(f"{factor * judge.tolerance:.0e}") for factor in _WIDER):
+                with suppress(Unfit):
+                    if unfit.error is None and wider < 0.01:
+                        certificate(replace(judge, tolerance=wider), *claim)
+                        unfit.error = wider / 2
+            raise
+
+    def quickest(self, solution: Solution, is_right: Callable[[Formula], bool]) -> Solution:
         # On arrays both branches are computed anyway, and float32 has no digits to spare.
         if self.target.language.vectorised or self.target.dtype != np.float64:
             return solution
         allowed = min(max(4 * solution.error, _NEGLIGIBLE), self.target.tolerance)
         for program in lopsided(solution.formula.program, solution.formula.u):
             formula = replace(solution.formula, program=program)
-            error = self.error_of(self.trial(self.around(formula)), solution.references)
-            if error <= allowed:
+            error = self.error_of(formula, solution.references)
+            if error <= allowed and is_right(formula):
                 return replace(solution, formula=formula, error=error)
         return solution
 
-    def limited(self, solution: Solution) -> Solution:
-        """The solution with what is known of it at extreme values of its arguments."""
-        formula, target = solution.formula, self.target
-        trial = self.trial(self.around(formula))
-
-        def error_at(values: Values) -> float:
-            values = {
-                **values,
-                **{s: values[s].astype(target.dtype).astype(float) for s in self.free},
-            }
-            try:
-                return self.error_of(trial, [(values, self.recipe.law(values))], _FEWER)
-            except Error:
-                return 0.0  # nothing to measure against
-
-        ordinary = solution.references[0][0]
-        worst, limits = extremes(
-            error_at, ordinary, self.free, formula.conditions, target.tolerance
-        )
-        notes, listed = [], ", ".join(map(plain, limits))
-        if worst > target.tolerance:
-            notes.append(f"At extreme values of the parameters, the error grows to {worst:.0e}.")
-        if limits and len(self.free) == 1:
-            formula = replace(formula, conditions=(*formula.conditions, *limits))
-            notes.append(f"The formula fails unless {listed}; build a more extreme value in.")
-        elif limits:  # each moves with the other parameters, so none can be a guard
-            notes.append(
-                f"With the other parameters near 1, it fails unless {listed}"
-                "; build more extreme values in."
-            )
-        return replace(solution, formula=formula, notes=tuple(notes))
-
-    def error_of(self, trial: Trial, references: References, stride: int = 1) -> float:
+    def error_of(self, formula: Formula, references: References, *tables: Table) -> float:
+        trial, overflows = self.trial([*tables, *self.around(formula)]), formula.limits.overflows
         return max(
-            quantile_error(trial, law, [values[s] for s in self.free], self.discrete, stride)
+            quantile_error(trial, law, [values[s] for s in self.free], self.discrete, overflows)
             for values, law in references
         )
 
     def references(self, formula: Formula) -> References:
-        if not self.free:
-            return [(self.given, self.law)]
+        return [(self.given, self.law)]
+
+    def laws_at(self, examples: Sequence[Values]) -> References:
         found = []
-        for values in typical_values(
-            [formula.program], self.free, self.given, formula.conditions, self.target.dtype
-        ):
-            try:
+        for example in examples:
+            values = {**self.given, **{s: np.asarray(value) for s, value in example.items()}}
+            with suppress(Error):  # nothing to measure against at these values
                 found.append((values, self.recipe.law(values)))
-            except Error:
-                continue  # nothing to measure against at these values
         if not found:
             raise Unfit("no values were found at which to check the closed form")
         return found
@@ -192,11 +200,15 @@ class Univariate(Writer):
         law, lookup, target = self.law, self.lookup(), self.target
         ends = sp.Float(float(law.lower)), sp.Float(float(law.upper))
         inside = all(table.stepped for table in lookup.tables)
+        rows = lookup.tables[0].rows
+        # A list that holds an end of the support serves every tail on that side.
+        listed = inside and rows.min() == law.lower, inside and rows.max() == law.upper
+        limits = Limits(reach=tuple(0.0 if whole else DEEPEST for whole in listed))
         formula = Formula(
-            lookup.formula, lookup.u, lookup.v, ends, self.open_conditions(()), inside
+            lookup.formula, lookup.u, lookup.v, ends, self.open_conditions(()), inside, limits
         )
         references = self.references(formula)
-        error = self.error_of(self.trial([*lookup.tables, *self.around(formula)]), references)
+        error = self.error_of(formula, references, *lookup.tables)
         if not error <= target.tolerance:
             raise Error(
                 "accuracy",
@@ -206,15 +218,15 @@ class Univariate(Writer):
         how = f"by {lookup.description}" + (reason and f", as {reason}")
         return Solution(formula, lookup.tables, references, how, error)
 
-    def domain(self, formula: Formula) -> Domain:
-        return Domain(self.free, formula.conditions, *formula.ends)
-
     def around(self, formula: Formula) -> list[Part]:
         parts: list[Part] = [routines.quantile("quantile", formula, self.free, self.variable)]
         parts += routines.inverses(self.free)
         if self.normal:
-            return [*parts, *routines.box_muller(*self.normal, self.domain(formula), self.target)]
-        return [*parts, routines.draw(self.free, self.target)]
+            return [
+                *parts,
+                *routines.box_muller(*self.normal, formula.domain(self.free), self.target),
+            ]
+        return [*parts, routines.draw(self.free, self.target, formula.limits.reach[0])]
 
     def finished(self, solution: Solution) -> Solution:
         """What is printed, where that differs from what was measured."""
@@ -225,10 +237,6 @@ class Univariate(Writer):
 
     def notes(self, solution: Solution) -> list[str]:
         notes = []
-        if solution.tables and not self.free:
-            table, ends = solution.tables[0], list(map(float, solution.formula.ends))
-            if not (table.stepped and [table.rows.min(), table.rows.max()] == ends):
-                notes.append(DEEP_TAILS)
         if not self.free and (lost := mass_out_of_range(self.law, self.target.dtype)) > 1e-9:
             notes.append(
                 f"A share {lost:.2g} of the draws lies beyond the range of "

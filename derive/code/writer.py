@@ -17,13 +17,14 @@ from derive.errors import Error
 class Unfit(Exception):
     """Why the closed form will not do, and its error if that is the reason."""
 
-    def __init__(self, reason: str, error: float | None = None) -> None:
-        self.reason, self.error = reason, error
+    def __init__(self, reason: str, error: float | None = None, remedy: str = "") -> None:
+        self.reason, self.error, self.remedy = reason, error, remedy
 
     def refusal(self, free: Sequence[sp.Symbol]) -> Error:
         if free:
+            give = f"{self.remedy}. Or give" if self.remedy else "Give"
             message = (
-                f"The parameters cannot stay arguments: {self.reason}. Give values for "
+                f"The parameters cannot stay arguments: {self.reason}. {give} values for "
                 f'{", ".join(map(str, free))}, as in code(language, {{"{free[0]}": 2}}) or '
                 f"--set {free[0]}=2, and they are built in."
             )

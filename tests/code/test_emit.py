@@ -36,7 +36,6 @@ def test_the_header_states_the_error_of_a_table(dtype, tolerance):
     )
     assert seen / 2 < stated_error(source) < min(2 * seen, tolerance)
     assert len(source) < (12_000 if tolerance < 1e-9 else 7_000)
-    assert dist["isf"](1e-30) == dist["isf"](2.0**-53)
 
 
 @pytest.mark.parametrize("seed", range(3))

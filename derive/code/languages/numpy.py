@@ -29,8 +29,10 @@ class NumPy(Arrays):
     functions = {
         **ARRAY_FUNCTIONS,
         **calls("erfcinv wrightomega", "special.$({0})"),
-        **calls("beta gammainc gammaincc gammaincinv gammainccinv", "special.$({0}, {1})"),
-        **calls("betainc betaincc betaincinv betainccinv", "special.$({0}, {1}, {2})"),
+        **calls("beta betaln gammainc gammaincc gammaincinv gammainccinv", "special.$({0}, {1})"),
+        **calls("betainc betaincc", "special.$({0}, {1}, {2})"),
+        "rough_betaincinv": "special.betaincinv({0}, {1}, {2})",
+        "rough_betainccinv": "special.betainccinv({0}, {1}, {2})",
         "besseli": "special.iv({0}, {1})",
         "besselj": "special.jv({0}, {1})",
         "besselk": "special.kv({0}, {1})",

@@ -75,6 +75,7 @@ class R(Arrays):
         "pow": "{0:atom}^{1:atom}",
         "ceil": "ceiling({0})",
         "loggamma": "lgamma({0})",
+        "betaln": "lbeta({0}, {1})",
         "ndtr": "stats::pnorm({0})",
         "ndtri": "stats::qnorm({0})",
         "gammainc": "stats::pgamma({1}, {0})",
@@ -83,8 +84,8 @@ class R(Arrays):
         "rough_gammainccinv": "stats::qgamma({1}, {0}, lower.tail = FALSE)",
         "betainc": "stats::pbeta({2}, {0}, {1})",
         "betaincc": "stats::pbeta({2}, {0}, {1}, lower.tail = FALSE)",
-        "betaincinv": "stats::qbeta({2}, {0}, {1})",
-        "betainccinv": "stats::qbeta({2}, {0}, {1}, lower.tail = FALSE)",
+        "rough_betaincinv": "stats::qbeta({2}, {0}, {1})",
+        "rough_betainccinv": "stats::qbeta({2}, {0}, {1}, lower.tail = FALSE)",
     }
     constants = {"inf": "Inf", "nan": "NaN", "pi": "pi"}
     keywords = f"{' '.join(reserved_words)} in log pi"

@@ -1,0 +1,166 @@
+"""The limits within which a closed form is right, found before its code is written.
+
+A sampler checks every result and can turn to another method. Standalone code cannot, so it is run
+on a cloud of values, guards are chosen to shut out those that fail, and the guards are attacked
+with fresh values until none gets through.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import sympy as sp
+
+from derive.arithmetic.floats import evaluate
+from derive.arithmetic.program import Program
+from derive.code.cloud import Cloud, Range, joined, ranges, subset
+from derive.code.failures import Judge
+from derive.code.guards import Chooser, Limits, admitted, candidates, reach_above
+from derive.code.listing import branch_tests
+from derive.code.tables import DEEPEST
+from derive.code.writer import Unfit
+from derive.density import Values
+from samplers.law import Array, Mask
+
+# How far the values spread, in powers of ten either way, and what it is worth to keep them.
+_DECADES = np.array([1.3, 3, 12, 30, 330])
+_WORTH = np.array([1, 0.5, 0.15, 0.02, 0])
+_MODERATE = 1  # the last of those spreads that is in everyday use
+_FIRST, _FRESH = 3000, 1500  # sets of values in the first cloud, and in each attack
+_SLOWER = 4  # times fewer, where the quantile is found by iteration
+_EXAMPLES = 5
+_ATTACKS = 16
+_LEAST_KEPT = 0.6  # of the moderate values; code that serves fewer is refused
+_BY_OPEN_END = 0.01  # the share of a promised range that may be lost beside an end that it excludes
+_NEGLIGIBLE = {"float64": 1e-30, "float32": 1e-9}  # sizes that even a promised range may lose
+
+
+@dataclass(frozen=True)
+class Certificate:
+    limits: Limits
+    points: Values  # that were tried, and lie within the limits
+    examples: Sequence[Values] = ()  # a handful of them, ordinary or on a branch of their own
+
+    def covers(self, judge: Judge) -> bool:
+        """Whether another listing of the same formula is right within the same limits."""
+        found = judge.failures(self.points, self.limits.reach, np.random.default_rng(0))
+        return not found.tails.any() and (self.limits.overflows or not found.overflows.any())
+
+
+@np.errstate(all="ignore")
+def certificate(
+    judge: Judge, program: Program, conditions: Sequence[sp.Basic], assumed: Sequence[sp.Basic]
+) -> Certificate:
+    """No guard cuts into a range that `assumed` gives two ends."""
+    free, known, dtype = judge.free, judge.known, judge.trial.dtype
+    if not free:  # the tails down to 2^-53 are left to the verified law
+        failures = judge.failures({}, Limits().reach, np.random.default_rng(0))
+        reach = reach_above(failures.tails.max(axis=0)).tolist()
+        return Certificate(Limits(reach=tuple(reach)), {})
+    tests = branch_tests(program, {*free, *known})
+    cloud = Cloud(free, conditions, tests, known, dtype)
+    fewer = _SLOWER if judge.standard.is_iterated else 1
+    first, levels = _scattered(cloud, _FIRST // fewer)
+    if not len(levels):
+        raise Unfit("no values were found at which to check the closed form")
+    limits = Limits()
+    failures = judge.failures(first, limits.reach, cloud.rng)
+    tried, tails, overflows = first, failures.tails, failures.overflows
+
+    promised = {s: span for s, span in ranges(free, assumed, known).items() if span.is_bounded}
+    protected = {s: _belongs(first[s], span, dtype) for s, span in promised.items()}
+    worth = _WORTH[levels] / np.bincount(levels)[levels]
+    for symbol in set(free) - set(promised):  # few formulas are meant for negative values
+        worth[first[symbol] < 0] /= 4
+    sound = tails.max(axis=1) < DEEPEST
+    if not (worth * sound).any():
+        raise _refusal(first, ~sound, dtype, len(promised) == len(free))
+    expressions = candidates(program, conditions, free, known)
+    chooser = Chooser(expressions, {**known, **first}, worth * sound, protected, dtype)
+
+    def allowed(values: Values) -> Mask:
+        return cloud.admits(values) & admitted(limits.guards, {**known, **values}, dtype)
+
+    for _ in range(_ATTACKS):
+        if (failing := tails.max(axis=1) > 0).any():
+            values = subset(tried, failing)
+            if (fatal := chooser.unguardable({**known, **values}, tails[failing])).any():
+                raise _refusal(values, fatal, dtype, True)
+            limits = chooser.cover({**known, **values}, tails[failing])
+        moderate = worth * (levels <= _MODERATE)
+        if (
+            not (kept := allowed(first)).any()
+            or moderate[kept].sum() < _LEAST_KEPT * moderate.sum()
+        ):
+            break
+        fresh = _attackers(cloud, tried, failing, allowed, _FRESH // fewer)
+        failures = judge.failures(fresh, limits.reach, cloud.rng)
+        tried, tails = joined(tried, fresh), np.vstack([tails, failures.tails])
+        overflows = np.append(overflows, failures.overflows)
+        if not failures.tails.any():
+            inside = allowed(tried)
+            limits = replace(limits, overflows=bool(overflows[inside].any()))
+            examples = _examples(subset(first, kept), tests, known)
+            return Certificate(limits, subset(tried, inside), examples)
+    raise _refusal(tried, tails.max(axis=1) >= min(tails.max(), DEEPEST), dtype, False)
+
+
+def _scattered(cloud: Cloud, count: int) -> tuple[Values, np.ndarray]:
+    """Values that meet the conditions, and the index of the spread of each."""
+    levels = np.arange(count) % len(_DECADES)
+    widest = -math.log10(np.finfo(cloud.dtype).smallest_subnormal)
+    points, usable = cloud.draw(np.minimum(_DECADES, widest)[levels])
+    return subset(points, usable), levels[usable]
+
+
+def _attackers(
+    cloud: Cloud, tried: Values, failing: Mask, allowed: Callable[[Values], Mask], count: int
+) -> Values:
+    """New values within the guards: anywhere, at their edges and corners, and near failures."""
+    rng, (anywhere, levels) = cloud.rng, _scattered(cloud, count)
+    pool = joined(anywhere, tried)
+    inside = allowed(pool)
+    edges = subset(pool, rng.choice(np.flatnonzero(inside), 2 * count // 3))
+    goals = np.flatnonzero(~inside) if not inside.all() else np.arange(len(inside))
+    if failing.any():
+        goals = np.append(goals, len(levels) + rng.choice(np.flatnonzero(failing), len(goals)))
+    edges = cloud.towards(edges, subset(pool, rng.choice(goals, 2 * count // 3)), allowed)
+    corners = subset(edges, np.arange(count // 3))
+    corners = cloud.towards(corners, subset(pool, rng.choice(goals, count // 3)), allowed)
+    scattered = np.flatnonzero(inside[: len(levels)])[: count // 3]
+    return joined(subset(anywhere, scattered), subset(edges, slice(count // 3, None)), corners)
+
+
+def _examples(points: Values, tests: Sequence[sp.Basic], known: Values) -> list[Values]:
+    order = np.argsort(_oddness(points), kind="stable")
+    chosen = list(order[np.linspace(0, len(order) // 4, _EXAMPLES).astype(int)])
+    for test in tests[:_EXAMPLES]:
+        holds = np.broadcast_to(evaluate(test, {**known, **points}), order.shape)[order]
+        chosen += [order[holds.argmax()], order[holds.argmin()]]
+    return [subset(points, index) for index in dict.fromkeys(chosen)]
+
+
+def _oddness(points: Values) -> Array:
+    return np.sum([abs(np.log(abs(c) + (c == 0))) + (c <= 0) for c in points.values()], axis=0)
+
+
+def _belongs(column: Array, span: Range, dtype: np.dtype) -> Mask:
+    """Which values a promised range must keep: all but the negligible, and those by an open end."""
+    keeps = (column == 0) | (abs(column) >= _NEGLIGIBLE[dtype.name])
+    for end in span.excluded:
+        keeps &= abs(column - end) >= _BY_OPEN_END * (span.upper - span.lower)
+    return keeps
+
+
+def _refusal(points: Values, failing: Mask, dtype: np.dtype, is_promised: bool) -> Unfit:
+    """Names the most ordinary of the failing values."""
+    point = subset(points, np.flatnonzero(failing)[_oddness(subset(points, failing)).argmin()])
+    return Unfit(
+        f"in {dtype.name} the closed form is not sure to meet the tolerance at "
+        + ", ".join(f"{symbol} = {dtype.type(value)!s}" for symbol, value in point.items())
+        + ("" if is_promised else ", nor at many values like these"),
+        remedy="Narrow the ranges in assume"
+        if is_promised
+        else f'State the ranges that you need, as in assume="1 <= {next(iter(points))} <= 5"',
+    )

@@ -1,0 +1,219 @@
+"""Where a listing's quantiles are not certainly right, for many sets of values at once.
+
+The standard is the float64 program with the running bound on its rounding error. A result is
+certain if it lies near the quantile so bounded, or if the bounded CDF brackets its probability.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from derive.arithmetic import special
+from derive.arithmetic.floats import EPSILON, Bounded, bounded, evaluate
+from derive.arithmetic.functions import FUNCTIONS, Function
+from derive.arithmetic.program import Program
+from derive.code.accuracy import HEADROOM, Trial
+from derive.code.cloud import subset
+from derive.code.listing import parts_of
+from derive.code.polish import TRUSTED_STEP
+from derive.code.tables import DEEPEST
+from derive.density import Values
+from derive.stable.forms import Forms
+from samplers.law import Array, Mask
+
+_REPEATS = 100  # sets of probabilities, for code with no arguments
+_LARGEST_SHAPE = 1e9  # beyond it, SciPy's inverses take milliseconds each, and are wrong
+# SciPy iterates for these inverses and can stop short, which no bound on the rounding shows.
+_UNDONE_BY = {
+    special.gammaincinv: (special.gammainc, 1),
+    special.gammainccinv: (special.gammaincc, -1),
+    special.betaincinv: (special.betainc, 1),
+    special.betainccinv: (special.betaincc, -1),
+}
+
+
+class _Checked(Bounded):
+    """A sharper bound: a change of sign costs nothing, and an iterated inverse is checked.
+
+    The inverse takes one Newton step, and what is then left of its residual joins the bound.
+    """
+
+    def multiply(self, node: sp.Mul) -> Any:
+        if node.args[0] is sp.S.NegativeOne and len(node.args) == 2:
+            value, error = self(node.args[1])
+            return -value, error
+        return super().multiply(node)
+
+    def apply(self, function: Function, node: Any) -> Any:
+        value, error = super().apply(function, node)
+        if type(node) not in _UNDONE_BY:
+            return value, error
+        *shapes, p = arguments = [self(argument)[0] for argument in node.args]
+        tail, sign = _UNDONE_BY[type(node)]
+        slope = function.sensitivity(len(shapes), value, arguments)
+        step = sign * (p - FUNCTIONS[tail].floats(*shapes, value)) * slope
+        value = np.where(abs(step) < TRUSTED_STEP * value, value + step, value)
+        top = 1 if len(shapes) == 2 else np.inf
+        ends = [
+            FUNCTIONS[tail].floats(*shapes, np.clip(x, 0, top))
+            for x in (value - error, value + error)
+        ]
+        residual = np.maximum(np.minimum(*ends) - p, p - np.maximum(*ends))
+        error = error + np.where(residual <= 0, 0, slope * residual)
+        return value, error
+
+
+@dataclass(frozen=True)
+class Standard:
+    """The float64 programs of a law, and the values for which they are that law."""
+
+    x: sp.Symbol
+    u: sp.Symbol
+    v: sp.Symbol
+    quantile: Program | None
+    cdf: Program
+    sf: Program
+    ends: tuple[sp.Expr, ...]
+    holds: Callable[[Values], Any]
+    delicate: tuple[float, ...] = (0.0,)  # places beside which rounding does the most harm
+
+    @property
+    def is_iterated(self) -> bool:
+        return self.quantile is not None and self.quantile.has(*_UNDONE_BY)
+
+
+def standard_of(forms: Forms) -> Standard:
+    holds = partial(evaluate, sp.And(*forms.conditions))
+    return Standard(
+        forms.x, forms.u, forms.v, forms.quantile, forms.cdf, forms.sf, forms.ends, holds
+    )
+
+
+@dataclass(frozen=True)
+class Failures:
+    """For each set of values: the largest tail that fails on each side, or 0 if none does."""
+
+    tails: Array  # of shape (sets, 2)
+    overflows: Mask  # some far quantile comes out infinite, though the dtype may hold it
+
+
+@dataclass(frozen=True)
+class Judge:
+    trial: Trial  # without guards
+    routine: str
+    standard: Standard
+    free: Sequence[sp.Symbol]
+    known: Values
+    tolerance: float
+
+    @np.errstate(all="ignore")
+    def failures(
+        self, points: Values, reach: Sequence[float], rng: np.random.Generator
+    ) -> Failures:
+        """At tail probabilities down to the reach of each side."""
+        count = len(points[self.free[0]]) if points else _REPEATS
+        tails, overflows = np.full((count, 2), 0.5), np.zeros(count, bool)
+        usable = np.broadcast_to(self._usable({**self.known, **points}), count)
+        points, count = subset(points, usable), int(usable.sum())
+        for upper in (False, True) if count else ():
+            p = self._probabilities(points, count, reach[upper], upper, rng)
+            rows = np.repeat(np.arange(count), p.shape[1])
+            wrong, huge = self._verdicts(subset(points, rows), p.ravel(), upper)
+            tails[usable, int(upper)] = np.max(p, axis=1, where=wrong.reshape(p.shape), initial=0)
+            overflows[usable] |= huge.reshape(p.shape).any(axis=1)
+        return Failures(tails, overflows)
+
+    def _usable(self, values: Values) -> Mask:
+        usable, quantile = self.standard.holds(values), self.standard.quantile
+        if quantile and self.free:
+            for node in (node for kind in _UNDONE_BY for node in parts_of(quantile, kind)):
+                for shape in node.args[:-1]:
+                    size = evaluate(Program(quantile.lines, shape), values)
+                    usable = usable & ~(size > _LARGEST_SHAPE)
+        return usable
+
+    def _probabilities(
+        self, points: Values, count: int, reach: float, upper: bool, rng: np.random.Generator
+    ) -> Array:
+        """Different ones for each set of values, so that the cloud covers them all."""
+        least = max(reach, float(np.finfo(self.trial.dtype).smallest_subnormal))
+
+        def spread(first: float, last: float, number: int) -> Array:
+            steps = (np.arange(number) + rng.random((count, number))) / number
+            return np.exp(np.log(first) + steps * np.log(last / first))
+
+        place = rng.choice(self.standard.delicate, count)
+        beside = self._tail(points, place, upper)[0][:, None] * (
+            1 + np.array([-4, 4]) * self.tolerance
+        )
+        columns = [
+            np.tile([least, DEEPEST, 0.5], (count, 1)),
+            spread(least, DEEPEST, 3),
+            spread(DEEPEST, 0.02, 5),
+            spread(0.02, 0.5, 3),
+            0.5 - spread(DEEPEST, 0.1, 1),
+            np.where((beside > 0) & (beside < 0.5), beside, spread(0.1, 0.5, 2)),
+        ]
+        return np.hstack(columns).clip(least).astype(self.trial.dtype).astype(float)
+
+    def _verdicts(self, points: Values, p: Array, upper: bool) -> tuple[Mask, Mask]:
+        """Which results are in doubt, and which have overflowed."""
+        standard, limits = self.standard, np.finfo(self.trial.dtype)
+        u, v = (1 - p, p) if upper else (p, 1 - p)
+        x = np.broadcast_to(self.trial(self.routine, u, v, *map(points.get, self.free)), p.shape)
+        doubt = np.ones(p.shape, bool)
+        if standard.quantile:
+            true, error = self._quantile(points, p, upper)
+            doubt = ~(abs(x - true) + error <= self.tolerance * abs(true) + self._dust)
+            doubt |= ~np.isfinite(x)
+        # An infinite result stands for any that is near the largest float, or beyond it.
+        edge, margin = float(limits.max) / HEADROOM, self.tolerance / 2 * abs(x) + self._dust
+        below = np.where(np.isinf(x), np.minimum(x, edge), x - margin)
+        above = np.where(np.isinf(x), np.maximum(x, -edge), x + margin)
+
+        def lies(side: int, place: Array, chosen: Mask) -> Mask:
+            return self._lies(side, subset(points, chosen), place[chosen], p[chosen], upper)
+
+        doubt[doubt] = ~(lies(-1, below, doubt) & lies(1, above, doubt))
+        doubt &= ~(np.isnan(x) & (p < DEEPEST))  # no draw asks for these, so NaN will do
+        if not self.free:  # one law can have a table instead, so it is not let off
+            return doubt, np.zeros(p.shape, bool)
+        huge, far = doubt & ~np.isfinite(x), np.full(p.shape, np.cbrt(edge))
+        huge[huge] = lies(-1, far, huge) | lies(1, -far, huge)
+        huge |= doubt & np.isinf(x) & (p < DEEPEST)
+        return doubt & ~huge, huge
+
+    @property
+    def _dust(self) -> float:
+        """An absolute error that is only the dtype running out of digits."""
+        return HEADROOM * float(np.finfo(self.trial.dtype).tiny)
+
+    def _lies(self, side: int, points: Values, x: Array, p: Array, upper: bool) -> Mask:
+        """Whether x is certainly on this side of the quantile, or as good as on it."""
+        way, tiny = -side if upper else side, np.finfo(self.trial.dtype).tiny
+        slack = self.tolerance / 2 * np.maximum(p, tiny)
+        tail, error = self._tail(points, x, upper)
+        sure = way * (tail - p) - error >= -slack
+        if self.standard.quantile and (rest := ~sure & ~np.isnan(x)).any():
+            true, error = self._quantile(subset(points, rest), (p - way * slack)[rest], upper)
+            sure[rest] = side * (x[rest] - true) >= error
+        return sure
+
+    def _quantile(self, points: Values, p: Array, upper: bool) -> tuple[Array, Array]:
+        standard = self.standard
+        small, large = (standard.v, standard.u) if upper else (standard.u, standard.v)
+        inputs = {**self.known, **points, small: p, large: (1 - p, EPSILON)}
+        return _Checked(inputs).run(standard.quantile)
+
+    def _tail(self, points: Values, x: Array, upper: bool) -> tuple[Array, Array]:
+        standard, values = self.standard, {**self.known, **points}
+        tail, error = _Checked({**values, standard.x: x}).run(
+            standard.sf if upper else standard.cdf
+        )
+        (lower, _), (top, _) = (bounded(end, values) for end in standard.ends)
+        outside = (x < lower) | (x >= top) | (x == -np.inf)
+        return np.where(outside, (x >= top) != upper, tail), np.where(outside, 0, error)
