@@ -6,7 +6,6 @@ certain if it lies near the quantile so bounded, or if the bounded CDF brackets 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -87,9 +86,8 @@ class Standard:
 
 
 def standard_of(forms: Forms) -> Standard:
-    holds = partial(evaluate, sp.And(*forms.conditions))
     return Standard(
-        forms.x, forms.u, forms.v, forms.quantile, forms.cdf, forms.sf, forms.ends, holds
+        forms.x, forms.u, forms.v, forms.quantile, forms.cdf, forms.sf, forms.ends, forms.holds
     )
 
 

@@ -91,5 +91,6 @@ def _error(made: Made, target: Target) -> str:
     where = f", at {len(made.points)} ordinary sets of values" * bool(made.listing.parameters)
     return (
         f"{made.error:.1e}, relative in the value or in tail probability: the worst measured in "
-        f"{target.dtype.name}, for tails down to 2^-53{where}. The tolerance is {target.tolerance:g}"
+        f"{target.dtype.name}, for tails down to 2^-53{where}. "
+        f"The tolerance is {target.tolerance:g}"
     )

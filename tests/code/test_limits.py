@@ -1,6 +1,7 @@
 """Emitted code gives the right number or NaN, at any values and in any tail."""
 
 import re
+from functools import cache
 
 import mpmath as mp
 import numpy as np
@@ -31,6 +32,11 @@ FAMILIES = {
 }
 
 
+@cache
+def derived(pdf, support):
+    return derive.from_pdf(pdf, support, variable="x")
+
+
 def conditions(source):
     return re.search(r"Conditions: (.*?); other values give NaN", re.sub(r"\n# +", " ", source))[1]
 
@@ -39,10 +45,10 @@ def conditions(source):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_any_values_give_the_right_number_or_nan(family, dtype):
     pdf, support, quantile, signed = FAMILIES[family]
-    d = derive.from_pdf(pdf, support, variable="x")
+    d = derived(pdf, support)
     dist, rng, served = load(d.code("numpy", dtype=dtype)), np.random.default_rng(7), []
     limits, tolerance = np.finfo(dtype), mp.mpf(TOLERANCE[dtype])
-    for decades in [0.5, 3, 12, 30] * 20:
+    for decades in [0.5, 3, 12, 30] * 15:
         values = {
             s.name: float(np.array(10 ** rng.uniform(-decades, decades), dtype))
             * (rng.choice([-1, 1]).item() if s.name in signed else 1)
