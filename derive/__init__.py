@@ -47,10 +47,16 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    for home, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(f"derive.{home}"), name)
-    raise AttributeError(f"module 'derive' has no attribute {name!r}")
+    home = next((home for home, names in _HOMES.items() if name in names), None)
+    if home is None:
+        raise AttributeError(f"module 'derive' has no attribute {name!r}")
+    from derive.isolation import isolated
+
+    found = getattr(isolated(import_module)(f"derive.{home}"), name)
+    if not isinstance(found, type):
+        found = isolated(found)
+        found.__module__ = __name__  # where pickle looks for it
+    return globals().setdefault(name, found)
 
 
 def __dir__() -> list[str]:

@@ -23,7 +23,10 @@ from typing import Any
 
 _TICK_SECONDS = 0.01
 _RETRY_SECONDS = 0.05  # a bare `except` or a finaliser can swallow the exception
-_LOADERS = ("importlib.", "numba.")  # stopped halfway, these leave the process with broken modules
+
+# Stopped halfway, these leave the process with a broken module, or with a setting not put back.
+_DELICATE_MODULES = ("importlib.", "numba.")
+_DELICATE_FUNCTIONS = ("__enter__", "__exit__")
 
 _raise_in_thread = ctypes.pythonapi.PyThreadState_SetAsyncExc
 
@@ -94,7 +97,7 @@ class _Watchdog(threading.Thread):
         self.end = math.inf
         self.interrupted = -math.inf  # when it last did so
         self._dismissed = threading.Event()
-        self._loading_at_start = _loading(sys._getframe())
+        self._callers = _delicate(sys._getframe())  # these are waiting for the block itself
 
     def run(self) -> None:
         wait = _TICK_SECONDS
@@ -112,9 +115,8 @@ class _Watchdog(threading.Thread):
             self.join()
 
     def _is_safe(self) -> bool:
-        """Not in a loader, nor on the way into or out of a `contextmanager` around a block."""
-        frame = sys._current_frames()[self.worker.value]
-        return _module(frame) != "contextlib" and _loading(frame) <= self._loading_at_start
+        top = sys._current_frames()[self.worker.value]
+        return _delicate(top) <= self._callers - {top}
 
 
 class _Local(threading.local):
@@ -124,10 +126,11 @@ class _Local(threading.local):
 _local = _Local()
 
 
-def _module(frame: FrameType) -> str:
-    return frame.f_globals.get("__name__") or ""
-
-
-def _loading(top: FrameType) -> int:
-    """How many of the frames from here outwards belong to a loader."""
-    return sum(_module(frame).startswith(_LOADERS) for frame, _ in walk_stack(top))
+def _delicate(top: FrameType) -> set[FrameType]:
+    """The frames from here outwards that must be left to finish."""
+    return {
+        frame
+        for frame, _ in walk_stack(top)
+        if frame.f_code.co_name in _DELICATE_FUNCTIONS
+        or str(frame.f_globals.get("__name__")).startswith(_DELICATE_MODULES)
+    }

@@ -10,6 +10,7 @@ import sympy as sp
 
 from derive.arithmetic.held import Held
 from derive.density import Values
+from derive.isolation import isolated, isolated_methods
 from derive.steps import Step
 from derive.values import Parameterised, read_values
 
@@ -25,6 +26,7 @@ class Recipe(Parameterised, Protocol):
     def sampler(self, values: Values) -> Any: ...
 
 
+@isolated_methods
 @dataclass(frozen=True, repr=False, eq=False)
 class Derivation:
     """A verified derivation of a sampler. `print` it for the steps; call `sampler` for draws."""
@@ -98,6 +100,7 @@ class Derivation:
     def json(self) -> str:
         return _render().json(self)
 
+    @isolated
     def _repr_html_(self) -> str:
         return _render().fragment(self)
 

@@ -9,6 +9,7 @@ from scipy import stats
 
 from derive.errors import Error
 from derive.expectation import Expectation, Function, has_atom
+from derive.isolation import isolated_methods
 from derive.tails import log_tail
 from samplers.law import Array
 
@@ -111,6 +112,7 @@ class _Delegate:
             return total / over.probability if conditional else total
 
 
+@isolated_methods
 class _Continuous(_Delegate, stats.rv_continuous):
     def _pdf(self, x: Array) -> Array:
         return self.sampler.pdf(x)
@@ -126,6 +128,7 @@ class _Continuous(_Delegate, stats.rv_continuous):
         return self._expect(_on_arrays(func or float), *bounds)
 
 
+@isolated_methods
 class _Discrete(_Delegate, stats.rv_discrete):
     def __new__(cls, sampler: "Sampler", **options: Any) -> Any:
         return super().__new__(cls, **options)

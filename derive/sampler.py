@@ -2,18 +2,35 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from derive.arguments import Shape, read_points, read_rng, read_size, room_for
+from derive.isolation import isolated, isolated_methods
+from samplers.cells import LazyCells
 from samplers.inversion import Inversion
 from samplers.law import Array, Law, nudged
 from samplers.normal import normals
 
 if TYPE_CHECKING:
     from derive.verification import Verification
+
+
+class _IsolatedCells(LazyCells):
+    _fit = isolated(LazyCells._fit)
+
+
+class _IsolatedInversion(Inversion):
+    """Isolates only the steps that compute: to do so takes longer than a fitted scalar quantile."""
+
+    direct = isolated(Inversion.direct)
+
+    @cached_property
+    def _cells(self) -> LazyCells:
+        return _IsolatedCells(self.law, self.tolerance)
 
 
 class Sampler:
@@ -39,7 +56,10 @@ class Sampler:
         self.normal = normal  # the mean and deviation, if draws are by Box-Muller
         self.variable = variable
         self.reference = reference  # quadrature of the typed formula, unless `law` is just that
-        self._inversion = Inversion(law, tolerance)
+        self._inversion: Inversion = _IsolatedInversion(law, tolerance)
+
+    def __init_subclass__(cls) -> None:
+        isolated_methods(cls)
 
     @property
     def support(self) -> tuple[Any, Any]:
@@ -50,6 +70,7 @@ class Sampler:
         """The largest error measured when the distribution was checked, before its first use."""
         return self.law.error
 
+    @isolated
     def sample(self, size: Any = None, rng: Any = None) -> Any:
         """Draws of shape `size`; without one, a draw for each value of the parameters.
 
@@ -68,41 +89,48 @@ class Sampler:
         """The point with probability `q` above it: `ppf(1 - q)`, with no digit of `q` lost."""
         return self._invert(q, True)
 
+    @isolated
     def cdf(self, x: ArrayLike) -> Any:
         """The probability of `x` or less."""
         return np.clip(self._evaluate(self.law.cdf, x, below=0, above=1), 0, 1)
 
+    @isolated
     def sf(self, x: ArrayLike) -> Any:
         """The probability of more than `x`: `1 - cdf(x)`, with no digit lost in the upper tail."""
         return np.clip(self._evaluate(self.law.sf, x, below=1, above=0), 0, 1)
 
+    @isolated
     def logpdf(self, x: ArrayLike) -> Any:
         """The logarithm of the normalised density."""
         return self._evaluate(self.law.logpdf, x, below=-np.inf, above=-np.inf)
 
+    @isolated
     def pdf(self, x: ArrayLike) -> Any:
         """The normalised density."""
-        with np.errstate(over="ignore", under="ignore"):
-            return np.exp(self.logpdf(x))
+        return np.exp(self.logpdf(x))
 
+    @isolated
     def verify(self, size: Any = 1_000_000, rng: Any = 0) -> "Verification":
         """Test the quantiles and about `size` draws against the formula. Print the result."""
         from derive.verification import verify
 
         return verify(self, math.prod(read_size(size)), read_rng(rng))
 
+    @isolated
     def plot(self, kind: str | None = None, ax: Any = None) -> Any:
         """Draw a figure with Matplotlib, on `ax` if it is given."""
         from derive.figures import plot
 
         return plot(self, kind, ax)
 
+    @isolated
     def to_scipy(self) -> Any:
         """A frozen `scipy.stats` distribution."""
         from derive.frozen import freeze
 
         return freeze(self)
 
+    @isolated
     def to_dask(self, size: Any, chunks: Any = "auto", rng: Any = None) -> Any:
         """A lazy Dask array of draws. Each chunk has its own stream, spawned from `rng`."""
         from derive.chunked import lazy_draws
@@ -119,9 +147,8 @@ class Sampler:
             return self._inversion.draw(rng, shape)
         mean, deviation = self.normal
         draws = normals(rng, math.prod(shape)).reshape(shape)
-        with np.errstate(over="ignore", under="ignore"):
-            draws *= deviation
-            draws += mean
+        draws *= deviation
+        draws += mean
         return draws
 
     def _ranks(self, draws: Array, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -131,6 +158,10 @@ class Sampler:
     def _invert(self, u: ArrayLike, from_above: bool) -> Any:
         if isinstance(u, float) and not self.shape:
             return self._inversion.one(float(u), from_above)
+        return self._invert_points(u, from_above)
+
+    @isolated
+    def _invert_points(self, u: ArrayLike, from_above: bool) -> Any:
         points = read_points(u, self.shape)
         if points.ndim == 0:
             return self._inversion.one(float(points), from_above)

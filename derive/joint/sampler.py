@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from derive.arguments import Shape, read_points, read_rng, read_size, room_for
 from derive.density import Values
 from derive.errors import Error
+from derive.isolation import isolated_methods
 from derive.joint.density import Columns, JointDensity, selected
 from derive.joint.law import JointLaw
 from derive.joint.tabulated import COARSEST, Table
@@ -21,6 +22,7 @@ from samplers.uniform import SMALLEST, uniforms
 _LARGEST = 1 - 2.0**-53
 
 
+@isolated_methods
 class JointSampler:
     """Draws with one column for each of `variables`. Get one from `Derivation.sampler`.
 

@@ -111,7 +111,7 @@ def product(term: sp.Expr) -> Product:
 def decimal(number: sp.Number) -> Decimal | None:
     """The number in decimals, where that is how it would be written: 0.37 and 1e-20, not 0.5."""
     if number.is_Float:
-        return Decimal(str(number)).normalize()
+        return Decimal(str(number)).normalize(Context())  # not at the precision of the host
     top, bottom = number.p, number.q
     if bottom == 1:
         wanted = top != 0 and top % 10**6 == 0

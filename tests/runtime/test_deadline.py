@@ -87,3 +87,14 @@ def test_work_that_ends_at_the_limit_leaves_no_exception_behind():
             spin(rng.uniform(0.005, 0.02))
     spin(0.1)
     assert stopped and "derive deadline" not in [thread.name for thread in threading.enumerate()]
+
+
+def test_it_holds_inside_the_callers_own_context_manager():
+    @contextmanager
+    def callers():
+        with pytest.raises(TimeUp), wrapped(0.02):
+            spin()
+        yield
+
+    with callers():
+        pass
