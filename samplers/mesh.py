@@ -43,8 +43,8 @@ class Family(Protocol):
     def scaled(self, knot: int, distance: Array, members: Any) -> Scaled:
         """The densities again, slowly, but with an unlimited range."""
 
-    def hides(self, knot: int, distance: Array, members: Any) -> Mask | bool:
-        """For each member, whether a narrow peak may lie between these nodes."""
+    def hidden(self, knot: int, distance: Array, members: np.ndarray) -> Array | float:
+        """For each member, the most mass that narrow peaks may hold between these rising nodes."""
 
 
 def pick(array: Array, members: Any) -> Array:
@@ -145,7 +145,10 @@ class Layout:
         weights = np.vstack([(rule.series @ rule.integral).sum(axis=1), rule.series.T[-2:]])
         mass, *rest = _applied(weights, density, stretch)
         misfit = np.abs(rest[0]) + np.abs(rest[1]) + EPSILON * mass
-        misfit = np.where(self.family.hides(knot, distance, members), 1e300, misfit)
+        hidden = self.family.hidden(knot, distance, members)
+        if self.unit is not None:
+            hidden = scaled.shifted(hidden, -self.unit[members])
+        misfit += np.minimum(hidden, 1e300)
         noise = np.broadcast_to(2 * bounds.mean(axis=0), members.size)
         least = density.min(axis=0) * stretch[_NODES // 2]
         low = np.flatnonzero((least < mass / 32) & (misfit < 1e-9 * mass))

@@ -15,6 +15,7 @@ import sympy as sp
 
 from derive.arithmetic.precise import Precise, context
 from derive.numeric.evaluator import ANCHOR_DIGITS, Evaluator, Points, as_fraction
+from derive.numeric.structure import SPECIAL_AT_ONE, SPECIAL_AT_ONES
 from derive.numeric.walk import STEPPED, TRIGONOMETRIC
 from samplers import chebyshev, scaled
 from samplers.law import Array, Mask
@@ -32,8 +33,6 @@ _OCTAVES = (
 _WINDOW_NODES = 33
 _LEAST_NORMAL = np.finfo(float).tiny
 
-_SPECIAL_AT_ONE = (sp.log, sp.acosh, sp.asech, sp.elliptic_k, sp.elliptic_e, sp.zeta, sp.hyper)
-_SPECIAL_AT_ONES = (sp.asin, sp.acos, sp.atanh, sp.acoth, sp.asec, sp.acsc, sp.erfinv)
 _CHANGING_SIGN = (sp.besselj, sp.bessely, sp.airyai, sp.airybi, sp.sinc, sp.Ci, sp.Ei, sp.loggamma)
 _POSITIVE = (sp.exp, sp.Abs, sp.cosh, sp.sech, sp.erfc, sp.besselk, sp.Heaviside, sp.frac)
 
@@ -131,8 +130,8 @@ class _Search:
         if isinstance(node, TRIGONOMETRIC + STEPPED):
             whole = sp.pi / 2 if isinstance(node, TRIGONOMETRIC) else sp.S.One
             return found + self._levels(node.args[0], [*node.args[1:], whole][0], found)
-        if isinstance(node, _SPECIAL_AT_ONE + _SPECIAL_AT_ONES):
-            for one in (1, -1)[: 1 + isinstance(node, _SPECIAL_AT_ONES)]:
+        if isinstance(node, SPECIAL_AT_ONE + SPECIAL_AT_ONES):
+            for one in (1, -1)[: 1 + isinstance(node, SPECIAL_AT_ONES)]:
                 found += self.within(difference(node.args[-1], sp.Integer(one)))
         return found + self._zeros(node, found) if isinstance(node, _CHANGING_SIGN) else found
 

@@ -1,25 +1,28 @@
 """A formula at many sets of values at once, measured from its ends and the roots of its lines."""
 
 from collections.abc import Iterator, Mapping
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
 from derive.arithmetic.floats import bounded, evaluate
+from derive.arithmetic.intervals import Interval, enclosure
 from derive.density import Density
+from derive.numeric.screen import rough_members
 from derive.numeric.structure import Structure
 from derive.numeric.walk import TRIGONOMETRIC, ScaledWalk
 from samplers.collection import groups
-from samplers.law import Array, Mask
+from samplers.law import Array
 from samplers.mesh import pick
 from samplers.scaled import EPSILON, Scaled
 
 FEW = 12  # sets of values, which are quicker one at a time
 _MAX_KNOTS = 12
+_LEVELLING = (sp.exp, sp.tanh, sp.cosh, sp.sech, sp.erf, sp.erfc, sp.atan, sp.besselk)
 _DISTANCE = sp.Dummy("t", real=True)
-_HIDING = 5  # the rise of an exponent between two nodes at which a peak may escape them
+_HIDING = 1  # the rise of a logarithm between two nodes at which a peak may escape them
+_SKIPPING = 16  # the change of an argument between two nodes at which a window may escape them
 
 
 def arrangements(
@@ -27,7 +30,8 @@ def arrangements(
 ) -> Iterator[tuple[np.ndarray, int, list[sp.Expr]]]:
     """The sets of values that share a sign and an order of knots, with that sign and those knots.
 
-    Those with no sign, with an end that floats get wrong, or in a small group are left out.
+    Left out are those with no sign, with an end that floats get wrong, with anything sudden between
+    their knots, or in a small group.
     """
     roots = list(dict.fromkeys(_linear_roots(structure, density.formula)))
     if density.lower.is_infinite and density.upper.is_infinite:
@@ -50,7 +54,14 @@ def arrangements(
         if label and members.size > FEW:
             own = np.array([place[members[0]] for place in places])
             knots = [roots[index] for index in np.argsort(own) if not np.isnan(own[index])]
-            yield members, int(signs[members[0]]), [density.lower, *knots, density.upper]
+            knots = [density.lower, *knots, density.upper]
+            chosen = {name: pick(value, members) for name, value in values.items()}
+            ends = [np.atleast_1d(evaluate(knot, chosen)) for knot in knots]
+            members = members[
+                ~rough_members(structure, density.formula, ends, chosen, members.size)
+            ]
+            if members.size > FEW:
+                yield members, int(signs[members[0]]), knots
 
 
 def _linear_roots(structure: Structure, node: Any) -> Iterator[sp.Expr]:
@@ -60,12 +71,11 @@ def _linear_roots(structure: Structure, node: Any) -> Iterator[sp.Expr]:
     if isinstance(node, sp.Expr) and (line := structure.line(node)):
         yield from [-line[1] / line[0]] if line[0] != 0 else []
     elif node.is_Relational or isinstance(node, sp.Min | sp.Max):
-        for pair in combinations(node.args, 2):
-            yield from _linear_roots(structure, structure.difference(*pair))
+        for part in structure.switches(node):
+            yield from _linear_roots(structure, part)
     elif not (isinstance(node, (sp.exp, *TRIGONOMETRIC)) and structure.line(node.args[0])):
-        if isinstance(node, sp.log):
-            yield from _linear_roots(structure, structure.difference(node.args[0], sp.S.One))
-        for part in node.args:
+        ones = [structure.difference(node.args[0], sp.S.One)] if isinstance(node, sp.log) else []
+        for part in (*ones, *filter(structure.line, structure.singularities(node)), *node.args):
             yield from _linear_roots(structure, part)
 
 
@@ -85,10 +95,8 @@ class Shifted:
             None if knot.is_infinite else _shifted(structure, kernel, knot) for knot in knots
         ]
         along = Structure(_DISTANCE)
-        self._slopes = [
-            [along.slope(exponent) for exponent in _peaked_exponents(along, kernel)]
-            for kernel in self._kernels
-        ]
+        self._slopes = [_log_slopes(along, kernel) for kernel in self._kernels]
+        self._arguments = [_arguments(along, kernel) for kernel in self._kernels]
 
     def floats(self, knot: int, distance: Array, members: Any) -> Array:
         return evaluate(self._kernels[knot], self._at(distance, members))
@@ -102,13 +110,30 @@ class Shifted:
         inputs[_DISTANCE] = inputs[_DISTANCE]._replace(error=EPSILON)
         return ScaledWalk(inputs)(self._kernels[knot])
 
-    def hides(self, knot: int, distance: Array, members: Any) -> Mask | bool:
-        hidden: Any = False
+    def hidden(self, knot: int, distance: Array, members: np.ndarray) -> Array | float:
+        at, gaps = self._at(distance, members), np.diff(distance, axis=0)
+        shape = len(distance), members.size
+        suspect = np.zeros((len(gaps), members.size), bool)
         for slope in self._slopes[knot]:
-            found, at = np.broadcast_arrays(evaluate(slope, self._at(distance, members)), distance)
-            rise = np.minimum(found[:-1], -found[1:]) * np.diff(at, axis=0)
-            hidden = hidden | (rise > _HIDING).any(axis=0)
-        return hidden
+            found = np.broadcast_to(evaluate(slope, at), shape)
+            suspect |= np.minimum(found[:-1], -found[1:]) > _HIDING / gaps
+        for argument, slope in self._arguments[knot].items():
+            found = np.broadcast_to(evaluate(argument, at), shape)
+            low, high = np.minimum(found[:-1], found[1:]), np.maximum(found[:-1], found[1:])
+            if slope.has(_DISTANCE):  # it may turn between two nodes, within their tangents
+                slopes = np.broadcast_to(evaluate(slope, at), shape)
+                reach = np.maximum(np.abs(slopes[:-1]), np.abs(slopes[1:])) * gaps
+                low = np.where((slopes[:-1] < 0) & (slopes[1:] > 0), low - reach, low)
+                high = np.where((slopes[:-1] > 0) & (slopes[1:] < 0), high + reach, high)
+            suspect |= (low < 1) & (high > -1) & (high - low > _SKIPPING)
+        if not suspect.any():
+            return 0.0
+        gap, column = np.nonzero(suspect)
+        nodes = np.broadcast_to(distance, shape)
+        box = Interval(nodes[gap, column], nodes[gap + 1, column])
+        least, most = enclosure(self._kernels[knot], self._at(box, members[column]))
+        masses = np.fmin(np.maximum(most, -least) * (box.high - box.low), np.inf)
+        return np.bincount(column, masses, members.size)
 
     def _at(self, distance: Any, members: Any) -> dict[sp.Symbol, Any]:
         return {name: pick(v, members) for name, v in self._values.items()} | {_DISTANCE: distance}
@@ -127,8 +152,45 @@ def _shifted(structure: Structure, node: Any, knot: sp.Expr) -> Any:
     return moved.expand() if polynomial and moved.subs(_DISTANCE, 0) == 0 else moved
 
 
-def _peaked_exponents(structure: Structure, kernel: sp.Expr | None) -> set[sp.Expr]:
-    """The exponents inside sums that are not linear: one may make a line on a background."""
-    sums = [] if kernel is None else kernel.atoms(sp.Add)
-    exponents = {node.args[0] for total in sums for node in total.atoms(sp.exp)}
-    return {exponent for exponent in exponents if not structure.line(exponent)}
+def _log_slopes(structure: Structure, kernel: sp.Expr | None) -> set[sp.Expr]:
+    """The slopes of the logarithms of the terms that can have a narrow peak on a background.
+
+    The whole formula is one of them if it can have two peaks, of which a mesh might find only one.
+    """
+    if kernel is None:
+        return set()
+    sums = [node for node in kernel.atoms(sp.Add, sp.Max, sp.Min) if not structure.line(node)]
+    terms = {term for node in sums for term in node.args}
+    if len(set(filter(structure.varies, terms))) > 1 or kernel.has(*TRIGONOMETRIC):
+        terms.add(kernel)
+    slopes = {_log_slope(structure, term) for term in terms if _is_sharp(structure, term)}
+    return set(filter(structure.varies, slopes))
+
+
+def _is_sharp(structure: Structure, term: sp.Expr) -> bool:
+    """Whether it has a factor that is an exponential, a quotient or a high power."""
+    powers = (factor.as_base_exp() for factor in sp.Mul.make_args(term) if structure.varies(factor))
+    return term.is_Piecewise or any(not (n.is_Number and 0 < n <= 8) for _, n in powers)
+
+
+def _log_slope(structure: Structure, node: Any) -> sp.Expr:
+    """Factor by factor, so that it has a value where the part underflows."""
+    if not structure.varies(node):
+        return sp.S.Zero
+    if node.is_Mul:
+        return sp.Add(*(_log_slope(structure, factor) for factor in node.args))
+    if node.is_Piecewise:
+        pieces = ((_log_slope(structure, value), holds) for value, holds in node.args)
+        return sp.Piecewise(*pieces, evaluate=False)
+    base, exponent = node.as_base_exp()
+    if exponent == 1:
+        return structure.slope(node) / node
+    return exponent * _log_slope(structure, base) + structure.slope(exponent) * sp.log(base)
+
+
+def _arguments(structure: Structure, kernel: sp.Expr | None) -> dict[sp.Expr, sp.Expr]:
+    """With their slopes, those of the functions in sums that, like tanh, do it all near zero."""
+    sums = [] if kernel is None else kernel.atoms(sp.Add, sp.Max, sp.Min)
+    nodes = {node for total in sums for node in total.atoms(*_LEVELLING)}
+    arguments = filter(structure.varies, (node.args[-1] for node in nodes))
+    return {argument: structure.slope(argument) for argument in arguments}
