@@ -7,7 +7,7 @@ steps of periodic functions. Each part is searched around the break points of it
 import math
 from collections.abc import Iterable
 from fractions import Fraction
-from itertools import combinations, compress
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,9 +31,17 @@ _OCTAVES = (
     + 0.1
 )  # off the round numbers, where roots like to lie
 _WINDOW_NODES = 33
+_MOST_ORDERS = 4  # a sum of n terms can have a cluster of n - 1 zeros
+_LONGEST_SLOPE = 40  # operations; differentiating a longer one again takes too long
 _LEAST_NORMAL = np.finfo(float).tiny
 
 _CHANGING_SIGN = (sp.besselj, sp.bessely, sp.airyai, sp.airybi, sp.sinc, sp.Ci, sp.Ei, sp.loggamma)
+_STEP = sp.Rational(1, 2**20)  # of x, for a difference that stands in for a slope
+_TURNING = (
+    *_CHANGING_SIGN,
+    sp.hyper,
+    *(sp.Si, sp.gamma, sp.factorial, sp.beta, sp.binomial, sp.RisingFactorial, sp.polygamma),
+)
 _POSITIVE = (sp.exp, sp.Abs, sp.cosh, sp.sech, sp.erfc, sp.besselk, sp.Heaviside, sp.frac)
 
 
@@ -119,14 +127,15 @@ class _Search:
         several = sum(map(self.structure.varies, node.args)) > 1
         if node.is_Add:
             signed = self._sign(node)
-            if several and not (signed and exposed):
-                found += self._zeros(self.structure.slope(node), found)
+            if (several or any(map(self.structure.varies, node.atoms(*_TURNING)))) and not (
+                signed and exposed
+            ):
+                found += self._turns(node, found, min(len(node.args) - 3, _MOST_ORDERS))
             return found if signed else found + self._zeros(node, found)
         if (node.is_Mul or node.is_Pow) and several and node is not self.formula:
-            return found + self._zeros(self.structure.slope(node), found)
+            return found + self._turns(node, found)
         if isinstance(node, sp.Min | sp.Max):
-            pairs = combinations(node.args, 2)
-            return found + [c for pair in pairs for c in self.within(difference(*pair))]
+            return found + [c for part in self.structure.switches(node) for c in self.within(part)]
         if isinstance(node, TRIGONOMETRIC + STEPPED):
             whole = sp.pi / 2 if isinstance(node, TRIGONOMETRIC) else sp.S.One
             return found + self._levels(node.args[0], [*node.args[1:], whole][0], found)
@@ -134,6 +143,18 @@ class _Search:
             for one in (1, -1)[: 1 + isinstance(node, SPECIAL_AT_ONES)]:
                 found += self.within(difference(node.args[-1], sp.Integer(one)))
         return found + self._zeros(node, found) if isinstance(node, _CHANGING_SIGN) else found
+
+    def _turns(self, node: sp.Expr, around: list[Candidate], orders: int = 0) -> list[Candidate]:
+        """Turning points. Two that are close have one of the slope between them (Rolle's theorem),
+        so these are found first, through so many more orders.
+        """
+        slope, x = self.structure.slope(node), self.structure.variable
+        if not self.structure.has_slope(node):
+            slope = node.xreplace({x: x * (1 + _STEP)}) - node.xreplace({x: x * (1 - _STEP)})
+        if orders > 0 and 0 < self.structure.size(slope) <= _LONGEST_SLOPE:
+            inner = self._turns(slope, around, orders - 1)
+            return inner + self._zeros(slope, around + inner)
+        return self._zeros(slope, around)
 
     def _sign(self, node: Any) -> float:
         """1 or -1 if the form of a part shows that it never has the other sign, else 0."""

@@ -278,7 +278,7 @@ class _Anchored(ScaledWalk):
         """
         side = np.full(self.points.anchor.shape, np.nan)
         index = np.flatnonzero(np.broadcast_to(asked, side.shape))
-        if not index.size or self.others:
+        if not index.size or self.others or not self.structure.has_slope(part):
             return side
         near = self._at(index)
         anchor, residue, distance, _ = near.points

@@ -163,7 +163,8 @@ def _log_slopes(structure: Structure, kernel: sp.Expr | None) -> set[sp.Expr]:
     terms = {term for node in sums for term in node.args}
     if len(set(filter(structure.varies, terms))) > 1 or kernel.has(*TRIGONOMETRIC):
         terms.add(kernel)
-    slopes = {_log_slope(structure, term) for term in terms if _is_sharp(structure, term)}
+    sharp = (term for term in terms if _is_sharp(structure, term) and structure.has_slope(term))
+    slopes = {_log_slope(structure, term) for term in sharp}
     return set(filter(structure.varies, slopes))
 
 
@@ -193,4 +194,4 @@ def _arguments(structure: Structure, kernel: sp.Expr | None) -> dict[sp.Expr, sp
     sums = [] if kernel is None else kernel.atoms(sp.Add, sp.Max, sp.Min)
     nodes = {node for total in sums for node in total.atoms(*_LEVELLING)}
     arguments = filter(structure.varies, (node.args[-1] for node in nodes))
-    return {argument: structure.slope(argument) for argument in arguments}
+    return {y: structure.slope(y) if structure.has_slope(y) else sp.S.Zero for y in arguments}

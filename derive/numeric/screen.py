@@ -85,6 +85,7 @@ class _Search:
     def vanishes(self, left: Array, right: Array) -> Mask:
         """For each member, whether the part may vanish between its two knots."""
         part, guard, factor = self.watch
+        slope = self.structure.slope(part) if self.structure.has_slope(part) else sp.nan
         left, right = self._inside(left, right), self._inside(right, left)
         low = np.append(left, np.maximum(left, _SMALL))  # on either side of zero
         high = np.append(np.minimum(right, -_SMALL), right)
@@ -99,7 +100,7 @@ class _Search:
                 break
             signs = self._sign(member, low) * self._sign(member, high)
             crosses[member[(signs < 0) & self._over(guard, *box)[0]]] = True
-            least, most = self._over(self.structure.slope(part), *box)
+            least, most = self._over(slope, *box)
             if factor:
                 unsettled = ~(((least >= 0) | (most <= 0)) & (signs >= 0))
             else:

@@ -1,10 +1,13 @@
 """The shape of a formula in its variable: which parts vary, which are lines, and their slopes."""
 
+from contextlib import suppress
 from itertools import combinations
 from typing import Any
 
 import sympy as sp
 from sympy.core.function import ArgumentIndexError
+
+from derive.arithmetic.functions import FUNCTIONS
 
 SPECIAL_AT_ONE = (sp.log, sp.acosh, sp.asech, sp.elliptic_k, sp.elliptic_e, sp.zeta, sp.hyper)
 SPECIAL_AT_ONES = (sp.asin, sp.acos, sp.atanh, sp.acoth, sp.asec, sp.acsc, sp.erfinv)
@@ -20,6 +23,7 @@ class Structure:
         self._lines: dict[sp.Basic, tuple[sp.Expr, sp.Expr] | None] = {}
         self._differences: dict[tuple[sp.Expr, sp.Expr], sp.Expr] = {}
         self._slopes: dict[sp.Expr, sp.Expr] = {}
+        self._without_slope: set[sp.Expr] = set()
 
     def varies(self, node: sp.Basic) -> bool:
         if node not in self._varies:
@@ -46,6 +50,11 @@ class Structure:
         if node not in self._slopes:
             self._slopes[node] = self._slope(node)
         return self._slopes[node]
+
+    def has_slope(self, node: sp.Expr) -> bool:
+        """Whether `slope` is the whole derivative, in functions that can be evaluated."""
+        kinds = {type(part) for part in self.slope(node).atoms(sp.Function)}
+        return kinds <= {*FUNCTIONS, sp.Piecewise} and not node.has(*self._without_slope)
 
     def switches(self, node: Any) -> list[sp.Expr]:
         """The parts at whose zeros this node itself has a kink or a jump."""
@@ -110,8 +119,9 @@ class Structure:
         if isinstance(node, sp.Abs):
             return sp.sign(parts[0], evaluate=False) * self.slope(parts[0])
         moving = [i for i, part in enumerate(parts) if self.varies(part)]
-        try:
+        with suppress(ArgumentIndexError):
             slope = sp.Add(*(node.fdiff(i + 1) * self.slope(parts[i]) for i in moving))
-        except ArgumentIndexError:
-            return sp.S.Zero
-        return sp.S.Zero if slope.has(sp.Derivative, sp.meijerg) else slope
+            if not slope.has(sp.Derivative, sp.meijerg):
+                return slope
+        self._without_slope.add(node)
+        return sp.S.Zero
