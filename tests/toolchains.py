@@ -138,13 +138,19 @@ R_CALLS = {
 def run_r(sources, calls, folder, single):
     need("Rscript")
     lines = ["options(warn = 2)", "invisible(compiler::enableJIT(0))", *sources.values()]
+    lines.append(
+        "nan_is_expected <- function(value) withCallingHandlers(value, warning = function(w) "
+        'if (conditionMessage(w) == "NaNs produced") invokeRestart("muffleWarning"))'
+    )
     lines.append('all <- scan(input <- file("stdin"), quiet = TRUE); close(input)')
     start = 0
     for call in calls:
         pattern = R_CALLS.get(call.function, f".{{}}_{call.function}({{}})")
         columns = ", ".join(f"a[{j + 1}, ]" for j in range(len(call.arguments)))
         result = pattern.format(call.name, columns)
-        result = result if call.function in R_CALLS else f"suppressWarnings({result})"
+        result = (
+            f"{'nan_is_expected' if call.function in R_CALLS else 'suppressWarnings'}({result})"
+        )
         lines += [
             f"a <- matrix(all[{start} + 1:{call.rows.size}], {len(call.arguments)})",
             f'cat(sprintf("%.17g", t({result})), "")',

@@ -33,6 +33,7 @@ _EXAMPLES = 5
 _ATTACKS = 16
 _LEAST_KEPT = 0.6  # of the moderate values; code that serves fewer is refused
 _BY_OPEN_END = 0.01  # the share of a promised range that may be lost beside an end that it excludes
+NARROW = "Narrow the ranges in assume"
 _NEGLIGIBLE = {"float64": 1e-30, "float32": 1e-9}  # sizes that even a promised range may lose
 
 
@@ -68,7 +69,7 @@ def certificate(
     failures = judge.failures(first, limits.reach, cloud.rng)
     tried, tails, overflows = first, failures.tails, failures.overflows
 
-    promised = {s: span for s, span in ranges(free, assumed, known).items() if span.is_bounded}
+    promised = _promised(free, assumed, known)
     protected = {s: _belongs(first[s], span, dtype) for s, span in promised.items()}
     worth = _WORTH[levels] / np.bincount(levels)[levels]
     for symbol in set(free) - set(promised):  # few formulas are meant for negative values
@@ -104,6 +105,38 @@ def certificate(
             examples = _examples(subset(first, kept), tests, known)
             return Certificate(limits, subset(tried, inside), examples)
     raise _refusal(tried, tails.max(axis=1) >= min(tails.max(), DEEPEST), dtype, False)
+
+
+@np.errstate(all="ignore")
+def unserved(
+    free: Sequence[sp.Symbol],
+    conditions: Sequence[sp.Basic],
+    assumed: Sequence[sp.Basic],
+    known: Values,
+    dtype: np.dtype,
+) -> list[Values]:
+    """A few values within promised ranges that break a condition on those parameters alone."""
+    promised = _promised(free, assumed, known)
+    own = [c for c in conditions if c not in assumed and c.free_symbols <= {*promised, *known}]
+    if not own:
+        return []
+    tests = sorted(sp.Tuple(*own).atoms(sp.Rel), key=sp.default_sort_key)
+    rest = [condition for condition in conditions if condition not in own]
+    points, _ = _scattered(Cloud(free, rest, tests, known, dtype), _FRESH)
+    broken = ~evaluate(sp.And(*own), {**known, **points})
+    for symbol, span in promised.items():
+        broken = broken & _belongs(points[symbol], span, dtype)
+    return _examples(subset(points, broken), tests, known) if broken.any() else []
+
+
+def at(point: Values, dtype: np.dtype) -> str:
+    return ", ".join(f"{symbol} = {dtype.type(value)!s}" for symbol, value in point.items())
+
+
+def _promised(
+    free: Sequence[sp.Symbol], assumed: Sequence[sp.Basic], known: Values
+) -> dict[sp.Symbol, Range]:
+    return {s: span for s, span in ranges(free, assumed, known).items() if span.is_bounded}
 
 
 def _scattered(cloud: Cloud, count: int) -> tuple[Values, np.ndarray]:
@@ -156,11 +189,10 @@ def _belongs(column: Array, span: Range, dtype: np.dtype) -> Mask:
 def _refusal(points: Values, failing: Mask, dtype: np.dtype, is_promised: bool) -> Unfit:
     """Names the most ordinary of the failing values."""
     point = subset(points, np.flatnonzero(failing)[_oddness(subset(points, failing)).argmin()])
-    return Unfit(
-        f"in {dtype.name} the closed form is not sure to meet the tolerance at "
-        + ", ".join(f"{symbol} = {dtype.type(value)!s}" for symbol, value in point.items())
-        + ("" if is_promised else ", nor at many values like these"),
-        remedy="Narrow the ranges in assume"
-        if is_promised
-        else f'State the ranges that you need, as in assume="1 <= {next(iter(points))} <= 5"',
+    reason = (
+        f"in {dtype.name} the closed form is not sure to meet the tolerance at {at(point, dtype)}"
     )
+    if is_promised:
+        return Unfit(reason, remedy=NARROW)
+    remedy = f'State the ranges that you need, as in assume="1 <= {next(iter(point))} <= 5"'
+    return Unfit(f"{reason}, nor at many values like these", remedy=remedy)

@@ -1,6 +1,7 @@
 """The log density and the two tails, for a language whose habit it is to give them too."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import sympy as sp
@@ -8,53 +9,47 @@ import sympy as sp
 from derive.arithmetic.floats import evaluate
 from derive.arithmetic.program import Program
 from derive.code.accuracy import Trial, tails
-from derive.code.listing import Part, Routine, cases, local
+from derive.code.listing import Routine, cases, local
 from derive.code.routines import Domain
 from derive.code.target import Lacking, Target
 from derive.density import Values
 from samplers.integers import IntegerLaw
 from samplers.law import Array, Law, nudged
 
-_USELESS = 1e-4  # the error at which a density is better left out
+_LARGEST_LOG = 700
 
 References = Sequence[tuple[Values, Law]]
 
 
-def densities(
-    logs: Iterable[Program],
-    both_tails: tuple[Program, Program] | None,
-    x: sp.Symbol,
-    domain: Domain,
-    built_in: Values,
-    references: References,
-    target: Target,
-) -> tuple[list[Part], float]:
-    """The best of the `logs` and its error, and the pair of tails if that matches the laws."""
+@dataclass(frozen=True)
+class Fitting:
+    """Makes routines of x, and measures them against the laws."""
 
-    def error_of(routine: Routine) -> float:
+    x: sp.Symbol
+    built_in: Values
+    references: References
+    target: Target
+
+    def logpdf(self, program: Program, domain: Domain) -> tuple[Routine, float]:
+        return self._measured("logpdf", program, domain)
+
+    def tails(self, cdf: Program, sf: Program, domain: Domain) -> list[Routine]:
+        """Both, or neither unless they meet the tolerance."""
+        pair = self._measured("cdf", cdf, domain), self._measured("sf", sf, domain)
+        fit = all(error <= self.target.tolerance for _, error in pair)
+        return [routine for routine, _ in pair if fit]
+
+    def _measured(self, name: str, program: Program, domain: Domain) -> tuple[Routine, float]:
+        typical = {**self.built_in, **self.references[0][0]}
+        routine = _guarded(name, program, self.x, domain, typical)
         try:
-            trial = Trial(target.link([routine], built_in))
+            trial = Trial(self.target.link([routine], self.built_in))
         except Lacking:
-            return np.inf
-        return max(
-            _error(trial, routine.name, [values[p] for p in domain.parameters], law, target)
-            for values, law in references
+            return routine, np.inf
+        return routine, max(
+            _error(trial, name, [values[p] for p in domain.parameters], law, self.target)
+            for values, law in self.references
         )
-
-    found: list[Part] = []
-    typical = {**built_in, **references[0][0]}
-    least = _USELESS
-    for program in logs:
-        routine = _guarded("logpdf", program, x, domain, typical)
-        if (error := error_of(routine)) < least:
-            found, least = [routine], error
-        if least <= target.tolerance:
-            break
-    if both_tails:
-        cdf, sf = both_tails
-        pair = [_guarded("cdf", cdf, x, domain, typical), _guarded("sf", sf, x, domain, typical)]
-        found += pair * all(error_of(routine) <= target.tolerance for routine in pair)
-    return found, least
 
 
 def log_densities(
@@ -83,7 +78,23 @@ def _term_by_term(formula: sp.Expr) -> sp.Expr:
         return _term_by_term(formula.rewrite(sp.gamma))
     if isinstance(formula, sp.gamma):
         return sp.loggamma(*formula.args)
-    return formula.exp if isinstance(formula, sp.exp) else sp.log(sp.Abs(formula, evaluate=False))
+    if isinstance(formula, sp.exp):
+        return formula.exp
+    direct = sp.log(sp.Abs(formula, evaluate=False))
+    if not (formula.is_Add and formula.has(sp.exp)):
+        return direct
+    # Where the sum leaves the range of floats, its largest term is taken out first.
+    logs = list(map(_term_by_term, formula.args))
+    top = sp.Max(*logs, evaluate=False)
+    signs = (
+        sp.sign(sp.Mul(*(f for f in sp.Mul.make_args(term) if f.func != sp.exp)), evaluate=False)
+        for term in formula.args
+    )
+    rest = sp.Add(
+        *(s * sp.exp(each - top, evaluate=False) for s, each in zip(signs, logs, strict=True))
+    )
+    is_beyond = sp.Gt(sp.Abs(top, evaluate=False), _LARGEST_LOG, evaluate=False)
+    return cases((top + sp.log(sp.Abs(rest, evaluate=False)), is_beyond), otherwise=direct)
 
 
 def _guarded(name: str, formula: Program, x: sp.Symbol, domain: Domain, values: Values) -> Routine:

@@ -158,11 +158,14 @@ class Judge:
         ]
         return np.hstack(columns).clip(least).astype(self.trial.dtype).astype(float)
 
+    def _results(self, points: Values, p: Array, upper: bool) -> Array:
+        u, v = (1 - p, p) if upper else (p, 1 - p)
+        return np.broadcast_to(self.trial(self.routine, u, v, *map(points.get, self.free)), p.shape)
+
     def _verdicts(self, points: Values, p: Array, upper: bool) -> tuple[Mask, Mask]:
         """Which results are in doubt, and which have overflowed."""
         standard, limits = self.standard, np.finfo(self.trial.dtype)
-        u, v = (1 - p, p) if upper else (p, 1 - p)
-        x = np.broadcast_to(self.trial(self.routine, u, v, *map(points.get, self.free)), p.shape)
+        x = self._results(points, p, upper)
         doubt = np.ones(p.shape, bool)
         if standard.quantile:
             true, error = self._quantile(points, p, upper)
@@ -215,3 +218,20 @@ class Judge:
         (lower, _), (top, _) = (bounded(end, values) for end in standard.ends)
         outside = (x < lower) | (x >= top) | (x == -np.inf)
         return np.where(outside, (x >= top) != upper, tail), np.where(outside, 0, error)
+
+
+@dataclass(frozen=True)
+class DensityJudge(Judge):
+    """Of the logarithm of the density, at the quantiles that draws can reach."""
+
+    logpdf: Program
+    whole: bool
+
+    def _verdicts(self, points: Values, p: Array, upper: bool) -> tuple[Mask, Mask]:
+        x, values = self._results(points, p, upper), {**self.known, **points}
+        x = np.ceil(x) if self.whole else x
+        lower, top = (evaluate(end, values) for end in self.standard.ends)
+        asked = (p >= DEEPEST) & (x > lower + self._dust) & (x < top) & (abs(x) > self._dust)
+        value, error = _Checked({**values, self.standard.x: x}).run(self.logpdf)
+        sure = np.isfinite(value) & (error <= self.tolerance * np.maximum(abs(value), 1))
+        return asked & ~sure, np.zeros(p.shape, bool)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import ROUND_CEILING, Context
 from typing import Any
@@ -20,6 +21,7 @@ _FEW = 2000  # outcomes; beyond this, polynomials are tried for the tails
 _MOST = 100_000
 _HEAD = 128  # outcomes on each side of the median that stay in the list beside polynomials
 _STENCIL = 8
+_FAR = 1e-300
 
 _STEPS = (
     "The outcome, where key is the tail probability, negated for the upper tail. Each edge is the "
@@ -34,6 +36,9 @@ _SMOOTH = (
 def integer_lookup(law: Law, target: Target, may_smooth: bool) -> Lookup:
     """Every outcome that a 53-bit uniform can reach, listed or, if they are many, interpolated."""
     ends = quantile(law, np.full(2, DEEPEST), np.array([False, True]))
+    if target.language.has_densities and ends[1] - ends[0] <= _FEW:
+        with suppress(Error):  # so that the quantile undoes the CDF in far tails too
+            return replace(_listed(law, target, (_FAR, _FAR), _FEW), reach=_FAR)
     if may_smooth and ends[1] - ends[0] > _FEW:
         try:
             return _listed(law, target, (DEEPEST, DEEPEST), _FEW)

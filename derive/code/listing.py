@@ -105,6 +105,16 @@ Part = Routine | Table
 
 
 @dataclass(frozen=True)
+class Tails:
+    """What a language must know of the law to give its CDF."""
+
+    reach: tuple[float, ...] = (0.0, 0.0)  # the least tail that the quantile serves, on each side
+    has_atoms: bool = False
+    is_discrete: bool = False
+    on_integers: bool = False
+
+
+@dataclass(frozen=True)
 class Listing:
     """Everything in one file. Each part calls only the parts before it."""
 
@@ -116,6 +126,7 @@ class Listing:
     ignored: tuple[sp.Symbol, ...] = ()  # the parameters that normalising cancels
     drawing: Drawing = "single"
     whole: bool = False  # every draw is a whole number that fits 32 bits
+    tails: Tails = Tails()
     header: tuple[str, ...] = ()
 
     @property

@@ -9,11 +9,11 @@ import numpy as np
 import sympy as sp
 
 from derive.arithmetic.program import Program
-from derive.code.densities import References, log_densities
+from derive.code.densities import log_densities
 from derive.code.failures import Judge, Standard, standard_of
 from derive.code.integers import integer_lookup
 from derive.code.listing import Part, Routine, Table, call, cases, local
-from derive.code.routines import Domain, Formula
+from derive.code.routines import Formula
 from derive.code.tables import DEEPEST, Lookup
 from derive.code.univariate import Solution, Univariate
 from derive.code.writer import Unfit
@@ -22,7 +22,7 @@ _MOST_ARGUED = 64  # outcomes, where the weights depend on arguments
 
 
 class Mass(Univariate):
-    discrete = True
+    discrete = on_integers = True
 
     def formula(self) -> Formula:
         if (forms := self.recipe.forms) is None:
@@ -132,13 +132,16 @@ class Outcomes(Univariate):
     def variable(self) -> sp.Symbol:
         return self.recipe.variable
 
-    def densities(self, domain: Domain, references: References) -> tuple[list[Part], float]:
+    def densities(self, solution: Solution) -> tuple[list[Part], list[str]]:
         k, numbers = self.recipe.variable, self.numbers
         if self.free:
             weights = list(map(sp.S, self.recipe.weights))
             weight = cases(*zip(weights, (sp.Eq(k, x) for x in numbers), strict=True), otherwise=0)
-            body = cases(domain.refusal(), otherwise=call("log", weight / sp.Add(*weights)))
-            return [Routine("logpdf", (k, *self.free), Program((), body))], 0.0
+            body = cases(
+                solution.formula.domain(self.free).refusal(),
+                otherwise=call("log", weight / sp.Add(*weights)),
+            )
+            return [Routine("logpdf", (k, *self.free), Program((), body))], []
         places = np.arange(float(self.law.lower), float(self.law.upper) + 1)
         numbers = numbers[places.astype(int)]
         edges = np.append(numbers[:-1], np.inf)
@@ -149,7 +152,7 @@ class Outcomes(Univariate):
             ),
             Table("log_mass", edges, np.append(self.law.logpdf(places), 0)[:, None]),
             Routine("logpdf", (k,), Program((), body)),
-        ], 0.0
+        ], []
 
     def notes(self, solution: Solution) -> list[str]:
         notes = super().notes(solution)

@@ -36,6 +36,7 @@ class Lookup:
     u: sp.Symbol
     v: sp.Symbol
     description: str
+    reach: float = DEEPEST
 
 
 def continuous_lookup(law: Law, tolerance: float, dtype: np.dtype, name: str) -> Lookup:

@@ -13,13 +13,13 @@ from derive.arithmetic.program import Program
 from derive.code import routines
 from derive.code.accuracy import mass_out_of_range, quantile_error
 from derive.code.branches import lopsided
-from derive.code.certify import Certificate, certificate
-from derive.code.densities import References, densities, log_densities
-from derive.code.failures import Judge, Standard, standard_of
-from derive.code.guards import Limits
+from derive.code.certify import NARROW, Certificate, at, certificate, unserved
+from derive.code.densities import Fitting, References, log_densities
+from derive.code.failures import DensityJudge, Judge, Standard, standard_of
+from derive.code.guards import Guard, Limits, described
 from derive.code.header import Made
-from derive.code.listing import Part, Table
-from derive.code.routines import Domain, Formula
+from derive.code.listing import Part, Table, Tails
+from derive.code.routines import Formula
 from derive.code.tables import DEEPEST, Lookup, continuous_lookup
 from derive.code.writer import Unfit, Writer
 from derive.density import Values
@@ -27,6 +27,8 @@ from derive.errors import Error
 from samplers.law import Law
 
 _NEGLIGIBLE = 4e-15  # an error that is worth accepting for speed
+_DENSITY_TOLERANCE = 1e-9  # at extreme values, where the terms of a log density cancel
+_USELESS = 1e-4  # the error at which a density is better left out
 _WIDER = (10, 1000)  # times the tolerance
 DEEP_TAILS = "A uniform below 2^-53 counts as 0."
 
@@ -40,10 +42,12 @@ class Solution:
     references: References
     how: str
     error: float
+    certificate: Certificate | None = None
 
 
 class Univariate(Writer):
     discrete: ClassVar[bool] = False
+    on_integers: ClassVar[bool] = False
 
     def write(self) -> Made:
         try:
@@ -54,12 +58,8 @@ class Univariate(Writer):
         formula, notes = solution.formula, self.notes(solution)
         parts = [*solution.tables, *self.around(formula)]
         if self.target.language.has_densities:
-            more, error = self.densities(formula.domain(self.free), solution.references)
-            parts += more
-            if not any(part.name == "logpdf" for part in more):
-                notes.append("The density is left out, as no formula for it was accurate here.")
-            elif error > self.target.tolerance:
-                notes.append(f"The density is off by up to {error:.0e}.")
+            more, remarks = self.densities(solution)
+            parts, notes = parts + more, notes + remarks
         listing = self.target.link(
             parts,
             self.built_in,
@@ -67,6 +67,7 @@ class Univariate(Writer):
             ignored=self.ignored,
             drawing="pair" if self.normal else "single",
             whole=self.is_whole(),
+            tails=Tails(formula.limits.reach, self.has_atoms(), self.discrete, self.on_integers),
         )
         method = "Box-Muller for draws; quantiles" if self.normal else "inversion"
         points = tuple(values for values, _ in solution.references)
@@ -143,10 +144,21 @@ class Univariate(Writer):
     def certified(self) -> Solution:
         """The closed form, within the limits that keep it right at all values."""
         formula = self.open_formula()
+        self.require_promised(formula)
         found = self.certificate(formula)
         references = self.laws_at(found.examples) if self.free else self.references(formula)
         solution = self.measured(replace(formula, limits=found.limits), references)
+        solution = replace(solution, certificate=found)
         return self.quickest(solution, lambda other: found.covers(self.judge(other)))
+
+    def require_promised(self, formula: Formula) -> None:
+        """Within ranges that have two ends, the conditions may shut out only what is no law."""
+        assumed, dtype = self.open_conditions(()), self.target.dtype
+        for example in unserved(self.free, formula.conditions, assumed, self.built_in, dtype):
+            with suppress(Error):
+                self.law_at(example)
+                reason = f"no closed form was found for {at(example, dtype)}"
+                raise Unfit(reason, remedy=NARROW)
 
     def certificate(self, formula: Formula) -> Certificate:
         """Where there is none, the refusal names a wider tolerance that has one."""
@@ -186,12 +198,15 @@ class Univariate(Writer):
     def references(self, formula: Formula) -> References:
         return [(self.given, self.law)]
 
+    def law_at(self, example: Values) -> tuple[Values, Law]:
+        values = {**self.given, **{s: np.asarray(value) for s, value in example.items()}}
+        return values, self.recipe.law(values)
+
     def laws_at(self, examples: Sequence[Values]) -> References:
         found = []
         for example in examples:
-            values = {**self.given, **{s: np.asarray(value) for s, value in example.items()}}
             with suppress(Error):  # nothing to measure against at these values
-                found.append((values, self.recipe.law(values)))
+                found.append(self.law_at(example))
         if not found:
             raise Unfit("no values were found at which to check the closed form")
         return found
@@ -203,7 +218,7 @@ class Univariate(Writer):
         rows = lookup.tables[0].rows
         # A list that holds an end of the support serves every tail on that side.
         listed = inside and rows.min() == law.lower, inside and rows.max() == law.upper
-        limits = Limits(reach=tuple(0.0 if whole else DEEPEST for whole in listed))
+        limits = Limits(reach=tuple(0.0 if whole else lookup.reach for whole in listed))
         formula = Formula(
             lookup.formula, lookup.u, lookup.v, ends, self.open_conditions(()), inside, limits
         )
@@ -232,6 +247,15 @@ class Univariate(Writer):
         """What is printed, where that differs from what was measured."""
         return solution
 
+    def has_atoms(self) -> bool:
+        if self.discrete:
+            return True
+        if forms := self.recipe.forms:
+            return bool(forms.atoms)
+        ends = np.nan_to_num([self.law.lower, np.nextafter(self.law.upper, self.law.lower)])
+        at_ends = self.law.cdf(ends[:1]) + self.law.sf(ends[1:])
+        return hasattr(self.recipe, "definition") and bool(at_ends[0] > DEEPEST)
+
     def is_whole(self) -> bool:
         return False
 
@@ -252,8 +276,38 @@ class Univariate(Writer):
                 self.recipe.density.formula, self.variable, self.built_in, self.law
             )
 
-    def densities(self, domain: Domain, references: References) -> tuple[list[Part], float]:
-        forms = None if self.discrete else self.recipe.forms
-        tails = (forms.cdf, forms.sf) if forms else None
-        logs = self.log_densities()
-        return densities(logs, tails, self.variable, domain, self.built_in, references, self.target)
+    def densities(self, solution: Solution) -> tuple[list[Part], list[str]]:
+        """The density and the two tails, as far as they are right, and notes on them."""
+        formula, references = solution.formula, solution.references
+        fitting = Fitting(self.variable, self.built_in, references, self.target)
+        parts: list[Part] = []
+        if solution.certificate and not self.discrete:
+            # Without the standard's quantile, only its CDF can vouch for a result.
+            judge, forms = self.judge(formula), self.recipe.forms
+            standard = replace(judge.standard, quantile=None)
+            if solution.certificate.covers(replace(judge, standard=standard)):
+                parts += fitting.tails(forms.cdf, forms.sf, formula.domain(self.free))
+        found = []
+        for program in self.log_densities():
+            with suppress(Unfit):
+                guards = self.density_guards(formula, program)
+                limits = Limits((*formula.limits.guards, *guards))
+                domain = replace(formula, limits=limits).domain(self.free)
+                found.append((*fitting.logpdf(program, domain), guards))
+                if found[-1][1] <= self.target.tolerance:
+                    break
+        routine, error, guards = min(found, key=lambda each: each[1], default=(None, np.inf, ()))
+        if routine is None or error > _USELESS:
+            return parts, ["The density is left out, as no formula for it was accurate here."]
+        notes = [f"The density is off by up to {error:.0e}."] * (error > self.target.tolerance)
+        notes += [f"The density is NaN unless {', '.join(described(guards))}."] * bool(guards)
+        return [routine, *parts], notes
+
+    def density_guards(self, formula: Formula, logpdf: Program) -> tuple[Guard, ...]:
+        if not self.free:
+            return ()
+        tolerance = max(self.target.tolerance, _DENSITY_TOLERANCE)
+        fields = {**vars(self.judge(formula)), "tolerance": tolerance}
+        judge = DensityJudge(**fields, logpdf=logpdf, whole=self.discrete)
+        conditions = formula.domain(self.free).conditions
+        return certificate(judge, logpdf, conditions, self.recipe.assumed).limits.guards

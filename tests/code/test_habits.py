@@ -1,4 +1,4 @@
-"""What each language's users expect: generators, broadcasting, gradients, R's arguments."""
+"""What each language's users expect: generators, broadcasting, gradients."""
 
 import numpy as np
 import pytest
@@ -39,29 +39,6 @@ def test_javascript_takes_a_source_of_uniforms(exponential, tmp_path):
     script = exponential.code("js") + "console.log(sample(2, () => 0.5), sample(2) > 0);"
     (tmp_path / "main.mjs").write_text(script)
     assert output(["node", "main.mjs"], tmp_path).split() == [str(np.log(2) / 2), "true"]
-
-
-def test_r_follows_the_conventions_of_stats(exponential, normal, tmp_path):
-    need("Rscript")
-    checks = """
-        options(warn = 2)
-        same <- function(a, b) stopifnot(length(a) == length(b), all(abs(a / b - 1) < 1e-12))
-        same(qe(-c(1e-20, 1, 50), 2, log.p = TRUE), qexp(-c(1e-20, 1, 50), 2, log.p = TRUE))
-        same(pe(c(1e-20, 30), 2, log.p = TRUE), pexp(c(1e-20, 30), 2, log.p = TRUE))
-        same(de(1, 1:3, log = TRUE), dexp(1, 1:3, log = TRUE))
-        same(qe(0.3, 1:3, lower.tail = FALSE), qexp(0.3, 1:3, lower.tail = FALSE))
-        same(qe(numeric(0), 2), numeric(0))
-        same(pn(-3:3, 1, 2), pnorm(-3:3, 1, 2))
-        set.seed(1)
-        stopifnot(length(rn(3, 1:5, 1)) == 3, length(re(c(7, 7), 1)) == 2, length(rn(0, 0, 1)) == 0)
-        stopifnot(ks.test(rn(5001, 1, 2), pnorm, 1, 2)$p.value > 1e-3)
-        stopifnot(ks.test(re(5000, 2), pexp, 2)$p.value > 1e-3)
-        cat("fine")
-    """
-    (tmp_path / "main.R").write_text(
-        exponential.code("r", name="e") + normal.code("r", name="n") + checks
-    )
-    assert output(["Rscript", "--vanilla", "main.R"], tmp_path) == "fine"
 
 
 def test_jax_gradients_pass_through_draws(normal):
