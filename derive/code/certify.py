@@ -25,7 +25,7 @@ from samplers.law import Array, Mask
 
 # How far the values spread, in powers of ten either way, and what it is worth to keep them.
 _DECADES = np.array([1.3, 3, 12, 30, 330])
-_WORTH = np.array([1, 0.5, 0.15, 0.02, 0])
+_WORTH = np.array([1, 0.5, 0.15, 0.06, 0])
 _MODERATE = 1  # the last of those spreads that is in everyday use
 _FIRST, _FRESH = 3000, 1500  # sets of values in the first cloud, and in each attack
 _SLOWER = 4  # times fewer, where the quantile is found by iteration

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import sympy as sp
+from sympy.codegen.cfunctions import log1p
 
 from derive.arithmetic.floats import evaluate
 from derive.arithmetic.program import Program
@@ -82,7 +83,11 @@ def _term_by_term(formula: sp.Expr) -> sp.Expr:
         return formula.exp
     direct = sp.log(sp.Abs(formula, evaluate=False))
     if not (formula.is_Add and formula.has(sp.exp)):
-        return direct
+        one, rest = formula.as_coeff_Add()
+        if one != 1 or rest == 0:
+            return direct
+        is_small = sp.Lt(sp.Abs(rest, evaluate=False), sp.S.Half, evaluate=False)
+        return cases((log1p(rest, evaluate=False), is_small), otherwise=direct)
     # Where the sum leaves the range of floats, its largest term is taken out first.
     logs = list(map(_term_by_term, formula.args))
     top = sp.Max(*logs, evaluate=False)

@@ -171,20 +171,17 @@ class Judge:
             true, error = self._quantile(points, p, upper)
             doubt = ~(abs(x - true) + error <= self.tolerance * abs(true) + self._dust)
             doubt |= ~np.isfinite(x)
-        # An infinite result stands for any that is near the largest float, or beyond it.
-        edge, margin = float(limits.max) / HEADROOM, self.tolerance / 2 * abs(x) + self._dust
-        below = np.where(np.isinf(x), np.minimum(x, edge), x - margin)
-        above = np.where(np.isinf(x), np.maximum(x, -edge), x + margin)
-
-        def lies(side: int, place: Array, chosen: Mask) -> Mask:
-            return self._lies(side, subset(points, chosen), place[chosen], p[chosen], upper)
-
-        doubt[doubt] = ~(lies(-1, below, doubt) & lies(1, above, doubt))
+        doubt[doubt] = ~self._brackets(subset(points, doubt), x[doubt], p[doubt], upper, 0.1)
+        again = doubt & np.isfinite(x)
+        doubt[again] = ~self._brackets(subset(points, again), x[again], p[again], upper, 0.9)
         doubt &= ~(np.isnan(x) & (p < DEEPEST))  # no draw asks for these, so NaN will do
         if not self.free:  # one law can have a table instead, so it is not let off
             return doubt, np.zeros(p.shape, bool)
-        huge, far = doubt & ~np.isfinite(x), np.full(p.shape, np.cbrt(edge))
-        huge[huge] = lies(-1, far, huge) | lies(1, -far, huge)
+        huge = doubt & ~np.isfinite(x)
+        lost, far = subset(points, huge), np.full(huge.sum(), np.cbrt(float(limits.max)))
+        huge[huge] = self._lies(-1, lost, far, p[huge], upper, 0) | self._lies(
+            1, lost, -far, p[huge], upper, 0
+        )
         huge |= doubt & np.isinf(x) & (p < DEEPEST)
         return doubt & ~huge, huge
 
@@ -193,10 +190,23 @@ class Judge:
         """An absolute error that is only the dtype running out of digits."""
         return HEADROOM * float(np.finfo(self.trial.dtype).tiny)
 
-    def _lies(self, side: int, points: Values, x: Array, p: Array, upper: bool) -> Mask:
-        """Whether x is certainly on this side of the quantile, or as good as on it."""
+    def _brackets(self, points: Values, x: Array, p: Array, upper: bool, share: float) -> Mask:
+        """Whether x is certainly right, with this share of the tolerance in x and the rest in p."""
+        # An infinite result stands for any that is near the largest float, or beyond it.
+        edge = float(np.finfo(self.trial.dtype).max) / HEADROOM
+        margin = share * self.tolerance * abs(x) + self._dust
+        below = np.where(np.isinf(x), np.minimum(x, edge), x - margin)
+        above = np.where(np.isinf(x), np.maximum(x, -edge), x + margin)
+        sure = self._lies(-1, points, below, p, upper, 1 - share)
+        sure[sure] = self._lies(1, subset(points, sure), above[sure], p[sure], upper, 1 - share)
+        return sure
+
+    def _lies(
+        self, side: int, points: Values, x: Array, p: Array, upper: bool, share: float
+    ) -> Mask:
+        """Whether x is certainly on this side of the quantile, give or take a share in p."""
         way, tiny = -side if upper else side, np.finfo(self.trial.dtype).tiny
-        slack = self.tolerance / 2 * np.maximum(p, tiny)
+        slack = share * self.tolerance * np.maximum(p, tiny)
         tail, error = self._tail(points, x, upper)
         sure = way * (tail - p) - error >= -slack
         if self.standard.quantile and (rest := ~sure & ~np.isnan(x)).any():

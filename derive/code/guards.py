@@ -33,7 +33,7 @@ _ROUND = sorted(
 _REACHES = np.array(
     [0, 1e-305, 1e-300, 1e-280, 1e-250, 1e-200, 1e-150, 1e-100, 1e-50, 1e-36, 1e-30, 1e-20, DEEPEST]
 )
-_REACH_COSTS = np.array([0, 1, 2, 10, 12, 15, 18, 22, 30, 35, 40, 55, 70]) / 1000
+_REACH_COSTS = np.array([0, 0.5, 1, 3, 4, 8, 12, 20, 30, 35, 40, 55, 70]) / 1000
 _GREEDS = (1, 2, 6)  # powers of the count covered; a high one favours a few sweeping bounds
 
 # The shapes of a bound on f, each with its side: 1 for an upper bound, and -1 for a lower.

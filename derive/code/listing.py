@@ -112,6 +112,7 @@ class Tails:
     has_atoms: bool = False
     is_discrete: bool = False
     on_integers: bool = False
+    formula_reach: float = 0.0  # the least tail that the routines `cdf` and `sf` serve
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import sympy as sp
 
 from derive.arithmetic.program import Program
-from derive.code.guards import Limits
+from derive.code.guards import Guard, Limits
 from derive.code.listing import Routine, call, cases, local, number
 from derive.code.tables import DEEPEST
 from derive.code.target import Target
@@ -39,8 +39,8 @@ class Formula:
     inside: bool = False  # rounding cannot carry it past an end
     limits: Limits = Limits()
 
-    def domain(self, parameters: tuple[sp.Symbol, ...]) -> Domain:
-        guards = (guard.condition for guard in self.limits.guards)
+    def domain(self, parameters: tuple[sp.Symbol, ...], *more: Guard) -> Domain:
+        guards = (guard.condition for guard in (*self.limits.guards, *more))
         return Domain(parameters, (*self.conditions, *guards), *self.ends)
 
 

@@ -18,7 +18,7 @@ from derive.code.densities import Fitting, References, log_densities
 from derive.code.failures import DensityJudge, Judge, Standard, standard_of
 from derive.code.guards import Guard, Limits, described
 from derive.code.header import Made
-from derive.code.listing import Part, Table, Tails
+from derive.code.listing import Part, Routine, Table, Tails
 from derive.code.routines import Formula
 from derive.code.tables import DEEPEST, Lookup, continuous_lookup
 from derive.code.writer import Unfit, Writer
@@ -42,7 +42,6 @@ class Solution:
     references: References
     how: str
     error: float
-    certificate: Certificate | None = None
 
 
 class Univariate(Writer):
@@ -57,9 +56,12 @@ class Univariate(Writer):
         solution = self.finished(solution)
         formula, notes = solution.formula, self.notes(solution)
         parts = [*solution.tables, *self.around(formula)]
+        tails = Tails(formula.limits.reach, self.has_atoms(), self.discrete, self.on_integers)
         if self.target.language.has_densities:
-            more, remarks = self.densities(solution)
-            parts, notes = parts + more, notes + remarks
+            density, remarks = self.densities(solution)
+            pair, reach = self.both_tails(solution)
+            parts, notes = [*parts, *density, *pair], notes + remarks
+            tails = replace(tails, formula_reach=reach)
         listing = self.target.link(
             parts,
             self.built_in,
@@ -67,7 +69,7 @@ class Univariate(Writer):
             ignored=self.ignored,
             drawing="pair" if self.normal else "single",
             whole=self.is_whole(),
-            tails=Tails(formula.limits.reach, self.has_atoms(), self.discrete, self.on_integers),
+            tails=tails,
         )
         method = "Box-Muller for draws; quantiles" if self.normal else "inversion"
         points = tuple(values for values, _ in solution.references)
@@ -148,7 +150,6 @@ class Univariate(Writer):
         found = self.certificate(formula)
         references = self.laws_at(found.examples) if self.free else self.references(formula)
         solution = self.measured(replace(formula, limits=found.limits), references)
-        solution = replace(solution, certificate=found)
         return self.quickest(solution, lambda other: found.covers(self.judge(other)))
 
     def require_promised(self, formula: Formula) -> None:
@@ -276,32 +277,40 @@ class Univariate(Writer):
                 self.recipe.density.formula, self.variable, self.built_in, self.law
             )
 
+    def fitting(self, solution: Solution) -> Fitting:
+        return Fitting(self.variable, self.built_in, solution.references, self.target)
+
+    def both_tails(self, solution: Solution) -> tuple[list[Routine], float]:
+        """The CDF and its complement, with guards of their own, and the least tail they serve."""
+        formula, forms = solution.formula, self.recipe.forms
+        if self.discrete or solution.tables:
+            return [], 0.0
+        # Without the standard's quantile, only its CDF can vouch for a result.
+        judge = replace(self.judge(formula), standard=replace(self.standard(), quantile=None))
+        try:
+            limits = certificate(judge, forms.cdf, formula.domain(self.free).conditions, ()).limits
+        except Unfit:
+            return [], 0.0
+        domain = formula.domain(self.free, *limits.guards)
+        return self.fitting(solution).tails(forms.cdf, forms.sf, domain), max(limits.reach)
+
     def densities(self, solution: Solution) -> tuple[list[Part], list[str]]:
-        """The density and the two tails, as far as they are right, and notes on them."""
-        formula, references = solution.formula, solution.references
-        fitting = Fitting(self.variable, self.built_in, references, self.target)
-        parts: list[Part] = []
-        if solution.certificate and not self.discrete:
-            # Without the standard's quantile, only its CDF can vouch for a result.
-            judge, forms = self.judge(formula), self.recipe.forms
-            standard = replace(judge.standard, quantile=None)
-            if solution.certificate.covers(replace(judge, standard=standard)):
-                parts += fitting.tails(forms.cdf, forms.sf, formula.domain(self.free))
+        """The parts that give the log density, if it is right, and notes on it."""
+        formula, fitting = solution.formula, self.fitting(solution)
         found = []
         for program in self.log_densities():
             with suppress(Unfit):
                 guards = self.density_guards(formula, program)
-                limits = Limits((*formula.limits.guards, *guards))
-                domain = replace(formula, limits=limits).domain(self.free)
+                domain = formula.domain(self.free, *guards)
                 found.append((*fitting.logpdf(program, domain), guards))
                 if found[-1][1] <= self.target.tolerance:
                     break
         routine, error, guards = min(found, key=lambda each: each[1], default=(None, np.inf, ()))
         if routine is None or error > _USELESS:
-            return parts, ["The density is left out, as no formula for it was accurate here."]
+            return [], ["The density is left out, as no formula for it was accurate here."]
         notes = [f"The density is off by up to {error:.0e}."] * (error > self.target.tolerance)
         notes += [f"The density is NaN unless {', '.join(described(guards))}."] * bool(guards)
-        return [routine, *parts], notes
+        return [routine], notes
 
     def density_guards(self, formula: Formula, logpdf: Program) -> tuple[Guard, ...]:
         if not self.free:

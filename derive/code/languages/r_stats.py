@@ -41,13 +41,18 @@ _D = """d{name} <- function({x}{parameters}, log = FALSE) {{
   if (log[1]) {value} else exp({value})
 }}"""
 
-_TAILS = """# The probabilities up to q and beyond it, in two columns.
-.{name}_tails <- function(q, ...) cbind(.{name}_cdf(q, ...), .{name}_sf(q, ...))"""
+_TAILS = """# The same by their formulas, where those are known to be right.
+.{name}_tails <- function(q, ...) {{
+  tails <- cbind(.{name}_cdf(q, ...), .{name}_sf(q, ...))
+  i <- which(!.{name}_holds(pmin(tails[, 1], tails[, 2]) >= {formula_reach}))
+  if (length(i)) tails[i, ] <- do.call(.{name}_bisect, lapply(list(q, ...), `[`, i))
+  tails
+}}"""
 
-_TAILS_BY_BISECTION = """\
+_BISECT = """\
 # The probabilities up to q and beyond it, in two columns, by bisection on the log odds. One that
 # is beyond the reach of the quantile comes out as 0.
-.{name}_tails <- function(q, ...) {{
+.{name}_bisect <- function(q, ...) {{
   low <- rep_len({lowest}, length(q))
   high <- rep_len({highest}, length(q))
   for (step in 1:64) {{
@@ -92,7 +97,7 @@ _NO_FAR = """# The logarithm of a tail that is too small to be computed.
 _P = """.{name}_p <- function(lower.tail, log.p, q, ...) {{
 {floor}  first <- .{name}_quantile(0 * seq_along(q), 1, ...)
   last <- .{name}_quantile(1, 0 * seq_along(q), ...)
-  tails <- .{name}_tails(q, ...)
+  tails <- .{name}_{tails}(q, ...)
   within <- q {past} first & q < last
   upper <- ifelse(within, tails[, 2] < tails[, 1], q >= last)
   small <- ifelse(within, pmin(tails[, 1], tails[, 2]), 0)
@@ -162,7 +167,7 @@ _UNDERFLOW = 1e-305  # a smaller tail may as well be 0, unless its logarithm is 
 def functions(listing: Listing, parameters: list[str], words: dict[str, str]) -> list[str]:
     name, tails = listing.name, listing.tails
     is_closed = bool(listing.part("cdf"))
-    reach = [max(least * (not is_closed), _UNDERFLOW) for least in tails.reach]
+    reach = [max(least, _UNDERFLOW) for least in tails.reach]
     lowest, highest = (f"{-math.log(least) - 1e-6:.7f}" for least in reach)
     uniforms = ", ".join([f".{name}_uniform(n)"] * listing.uniforms)
     draw = _IN_PAIRS if listing.drawing == "pair" else _ONE_EACH
@@ -174,6 +179,8 @@ def functions(listing: Listing, parameters: list[str], words: dict[str, str]) ->
         "listed": ", ".join(parameters),
         "lowest": f"-{lowest}",
         "highest": highest,
+        "tails": "tails" if is_closed else "bisect",
+        "formula_reach": max(tails.formula_reach, _UNDERFLOW),
         "matters": "asked & log.p" if max(reach) == _UNDERFLOW else "(asked | log.p)",
         "past": ">=" if tails.has_atoms else ">",
         "floor": "  q <- floor(q + 1e-7)\n" * tails.on_integers,
@@ -185,5 +192,5 @@ def functions(listing: Listing, parameters: list[str], words: dict[str, str]) ->
     if listing.drawing != "point":
         far = _FAR_SUM if tails.on_integers else _NO_FAR if tails.has_atoms else _FAR_INTEGRAL
         templates = [_MAP, _D, far] if listing.part("logpdf") else [_MAP, _NO_FAR]
-        templates += [_TAILS if is_closed else _TAILS_BY_BISECTION, _P, _Q]
+        templates += [_BISECT, *[_TAILS] * is_closed, _P, _Q]
     return [template.format(**fields) for template in (*templates, _R)]
