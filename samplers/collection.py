@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from samplers.law import Array, Mask, quantile
+from samplers.law import Array, Law, Mask, quantile
 
 
 class Collection:
@@ -44,6 +44,34 @@ class Collection:
         for label, index in groups(which.ravel()):
             found[index] = method(self._laws[label], *(array[index] for array in flat))
         return found.reshape(which.shape)
+
+
+class Either:
+    """A `Law` that is `first` where `chosen`, and `second` elsewhere. All three have one shape."""
+
+    def __init__(self, chosen: Mask, first: Law, second: Law) -> None:
+        self._chosen, self._laws, self.shape = chosen, (first, second), chosen.shape
+        self.lower = np.where(chosen, first.lower, second.lower)
+        self.upper = np.where(chosen, first.upper, second.upper)
+        self.error = max(first.error, second.error)
+
+    def ppf(self, p: Array) -> Array:
+        return self._each(lambda law: law.ppf(p))
+
+    def isf(self, q: Array) -> Array:
+        return self._each(lambda law: law.isf(q))
+
+    def cdf(self, x: Array) -> Array:
+        return self._each(lambda law: law.cdf(np.clip(x, law.lower, law.upper)))
+
+    def sf(self, x: Array) -> Array:
+        return self._each(lambda law: law.sf(np.clip(x, law.lower, law.upper)))
+
+    def logpdf(self, x: Array) -> Array:
+        return self._each(lambda law: law.logpdf(np.clip(x, law.lower, law.upper)))
+
+    def _each(self, method: Callable[[Law], Array]) -> Array:
+        return np.where(self._chosen, *map(method, self._laws))
 
 
 def groups(labels: np.ndarray) -> list[tuple[int, np.ndarray]]:

@@ -8,13 +8,14 @@ from sympy.concrete.gosper import gosper_normal, gosper_term
 
 from derive.density import Density
 from derive.equality import compare
+from derive.numeric.walk import STEPPED
 from derive.region import Point
 from derive.symbolic.span import Stuck
 from derive.symbolic.tidy import has_high_powers
 
 FACTORIALS = (sp.gamma, sp.factorial, sp.binomial, sp.RisingFactorial, sp.beta)
 _MOST_FACTORS = 8  # into which a ratio of factorials is multiplied out
-_NOT_SMOOTH = (sp.Piecewise, sp.Abs, sp.Min, sp.Max, sp.sign, sp.floor, sp.ceiling, sp.Mod)
+NOT_SMOOTH = (sp.Piecewise, sp.Abs, sp.Min, sp.Max, sp.sign, sp.Heaviside, *STEPPED)
 
 
 @dataclass(frozen=True)
@@ -25,14 +26,18 @@ class Antidifference:
 
 def antidifference(mass: Density, points: list[Point]) -> Antidifference:
     """One that holds at the points, which give the variable too. Raises `Stuck` if none does."""
-    k, f = mass.variable, mass.formula
-    if not any(part.has(k) for part in f.atoms(*_NOT_SMOOTH)):
+    k, switches = mass.variable, sorted(mass.formula.atoms(*NOT_SMOOTH), key=sp.default_sort_key)
+    if not any(part.has(k) for part in switches):
+        # A part such as min(1, c) has one branch at the points, so it stands for any number.
+        names = {part: sp.Dummy(real=True) for part in switches}
+        generic = {name: 0.37 + 0.11 * index for index, name in enumerate(names.values())}
+        f, points = mass.formula.xreplace(names), [point | generic for point in points]
         for candidate in _candidates(f, k):
             rise = candidate.xreplace({k: k + 1}) - candidate
             if compare(rise, f, points).equal:
-                return Antidifference(
-                    candidate, sp.expand(rise - f) == 0 or sp.cancel(rise - f) == 0
-                )
+                proved = sp.expand(rise - f) == 0 or sp.cancel(rise - f) == 0
+                parts = {name: part for part, name in names.items()}
+                return Antidifference(candidate.xreplace(parts), proved)
     raise Stuck("none gave the partial sums")
 
 

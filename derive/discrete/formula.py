@@ -7,21 +7,22 @@ the draw. That number's density is F', so the rules for densities solve it.
 import math
 import time
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import sympy as sp
 
 from derive.arithmetic.floats import evaluate
 from derive.arithmetic.precise import precise
 from derive.continuous import derive_density
-from derive.deadline import TimeUp, deadline
 from derive.density import Density
 from derive.derivation import Derivation
 from derive.discrete import explain
 from derive.discrete.antidifference import FACTORIALS, Antidifference, antidifference
+from derive.discrete.audit import shown_forms_hold
 from derive.discrete.recipe import MassRecipe
 from derive.discrete.summation import summed
 from derive.discrete.table import running_shares, stairs
+from derive.discrete.total import Total, Trial
 from derive.equality import compare, trial_points
 from derive.errors import Error
 from derive.explain.inverse import inversion
@@ -31,9 +32,8 @@ from derive.recipe import DensityRecipe
 from derive.region import Point, Region
 from derive.steps import Step
 from derive.symbolic.cases import Cases
-from derive.symbolic.span import DEAD_ENDS, Stuck
+from derive.symbolic.span import Stuck
 from derive.symbolic.tidy import size
-from samplers.series import Series
 
 _TRIED = "Geometric sums, telescoping sums and Gosper's algorithm"
 _TRIALS = 2
@@ -41,17 +41,11 @@ _LARGEST_EXACT = 10_000
 _SUM_SECONDS = 2  # for SymPy's `summation`, whose result is only for show
 
 
-@dataclass(frozen=True)
-class _Trial:
-    point: Point
-    law: Series
-
-
 def derive_mass(mass: Density, options: Options) -> Derivation:
     stop = time.monotonic() + options.timeout
     points = _points(mass)
     # With no parameters, summing goes first: it refuses what is no mass function, with the cause.
-    trials = [] if mass.parameters else [_Trial({}, summed(_unsigned(mass), {}, options.tolerance))]
+    trials = [] if mass.parameters else [Trial({}, summed(_unsigned(mass), {}, options.tolerance))]
     search = options if options.method == "numeric" else replace(options, method="auto")
     why = attempt(search, lambda: _telescoped(mass, points), _TRIED)
     if not isinstance(why, str):
@@ -65,7 +59,7 @@ def derive_mass(mass: Density, options: Options) -> Derivation:
     for point in points if mass.parameters else ():
         with suppress(Error):
             if len(trials) < _TRIALS:
-                trials.append(_Trial(point, summed(_unsigned(mass), point, options.tolerance)))
+                trials.append(Trial(point, summed(_unsigned(mass), point, options.tolerance)))
     return _summed(mass, trials, why, options, stop)
 
 
@@ -118,8 +112,8 @@ def _telescoped(mass: Density, points: list[Point]) -> tuple[Antidifference, Den
     if _has_huge_powers(mass):
         raise Stuck("its powers and factorials are too large for exact algebra")
     for _ in range(4):  # the partial sums would dip between leading zeros
-        if points and all(precise(mass.formula, {**point, k: lower}) == 0 for point in points):
-            lower += int(not lower.is_infinite)
+        if not lower.is_infinite and sp.expand_mul(mass.formula.subs(k, lower)) == 0:
+            lower += 1
     start = lower if not lower.is_infinite else sp.Min(mass.upper, 4) - 8
     places = [{**p, k: float(precise(start, p)) + step} for p in points[:3] for step in (0, 1, 4)]
     found = antidifference(mass, places)
@@ -164,6 +158,9 @@ def _ceiling(
     assert smooth.forms is not None
     names, solved = Names(mass.variable, mass.parameters), smooth.forms.solved
     total, quantile = solved.mass, sp.ceiling(_plainest(solved))
+    pmf, conditions = mass.formula / total, (*mass.assumed, *smooth.found)
+    if not shown_forms_hold(mass, conditions, pmf, solved.cdf, quantile, names.u):
+        raise Error("accuracy", "The closed form fails at some values that meet its conditions.")
     steps = [
         explain.understood(mass, names, total),
         explain.is_mass(smooth.found),
@@ -176,7 +173,6 @@ def _ceiling(
     if outcomes := _outcomes(mass):
         steps.append(explain.intervals(outcomes, running_shares(_weights(mass), total), names))
     steps += [*inversion(solved.main, names), explain.rounded_up(quantile, names)]
-    pmf = mass.formula / total
     recipe = MassRecipe(mass, smooth.tolerance, smooth.defaults, smooth, pmf)
     return _derivation(recipe, names, steps, pmf, solved.cdf, quantile)
 
@@ -197,7 +193,7 @@ def _plainest(solved: Cases) -> sp.Expr:
 
 
 def _summed(
-    mass: Density, trials: list[_Trial], why: str, options: Options, stop: float
+    mass: Density, trials: list[Trial], why: str, options: Options, stop: float
 ) -> Derivation:
     names, trial, outcomes = (
         Names(mass.variable, mass.parameters),
@@ -239,30 +235,18 @@ def _summed(
     return _derivation(recipe, names, steps, pmf, cdf, quantile)
 
 
-def _total(mass: Density, trials: list[_Trial], seconds: float) -> sp.Expr | None:
-    """The sum in closed form, if one is found that agrees with every trial."""
-
-    def agrees(total: sp.Expr) -> bool:
-        logs = ((precise(sp.log(total), trial.point), trial.law.log_mass) for trial in trials)
-        return bool(trials) and all(
-            not found.imag and math.isclose(found, known, rel_tol=1e-13, abs_tol=1e-11)
-            for found, known in logs
-        )
-
-    if trials and abs(trials[0].law.log_mass) < 5:
-        plain = sp.Rational(math.exp(trials[0].law.log_mass)).limit_denominator(100)
-        if (len(trials) > 1 or plain == 1 or not mass.parameters) and agrees(plain):
-            return plain
+def _total(mass: Density, trials: list[Trial], seconds: float) -> sp.Expr | None:
+    """The sum in closed form, if one is found."""
+    if not trials:
+        return None
+    total = Total(_unsigned(mass), trials)
     if weights := _weights(mass):
-        return total if agrees(total := sp.Add(*weights)) else None
-    if (mass.upper - mass.lower).is_Integer or mass.lower.is_infinite or _has_huge_powers(mass):
-        return None  # SymPy would find nothing, or a number too long to read
-    with suppress(TimeUp, RecursionError, *DEAD_ENDS), deadline(seconds):
-        total = sp.summation(mass.formula, (mass.variable, mass.lower, mass.upper))
-        total = total.replace(sp.Piecewise, lambda first, *others: first[0])
-        if not total.has(sp.Sum, sp.hyper) and agrees(total):
-            return total
-    return None
+        return total.of_listed(weights)
+    # SymPy would find nothing, or a number too long to read.
+    hopeless = (
+        (mass.upper - mass.lower).is_Integer or mass.lower.is_infinite or _has_huge_powers(mass)
+    )
+    return total.as_fraction() or (None if hopeless else total.by_algebra(mass.formula, seconds))
 
 
 def _derivation(

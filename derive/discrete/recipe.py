@@ -1,23 +1,25 @@
 """How a derivation from a mass function turns values of its parameters into a sampler."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 import sympy as sp
 
+from derive.arithmetic.floats import evaluate
 from derive.arithmetic.program import Program
 from derive.density import Density, Values
+from derive.discrete.audit import follows_formula
 from derive.discrete.sampler import MassSampler
 from derive.discrete.summation import summed, whole_ends
 from derive.errors import Error
 from derive.numeric import log_density
 from derive.recipe import DensityRecipe, FormulaRecipe
 from derive.region import Point
-from derive.values import distinct_sets, first_broken, shape_of
-from samplers.collection import Collection
+from derive.values import distinct_sets, shape_of
+from samplers.collection import Collection, Either
 from samplers.integers import Ceiling
-from samplers.law import Array, Law
+from samplers.law import Array, Law, Mask
 
 _MOST_DISTINCT = 1000  # sets of values, where each needs a sum of its own
 
@@ -58,10 +60,22 @@ class MassRecipe(FormulaRecipe):
         """The closed form where it holds. Otherwise the sum, which also says what is wrong."""
         values = self._filled(values)
         whole_ends(self.density, values)
-        if self.smooth and not first_broken(self.smooth.found, values):
-            with suppress(Error):
-                log_mass = _LogMass(self.pmf, self.density.variable, values)
-                return Ceiling(self.smooth.law(values), log_mass)
+        if self.smooth is None:
+            return self._summed(values)
+        holds = np.broadcast_to(evaluate(sp.And(*self.smooth.found), values), shape_of(values))
+        if not holds.any():
+            return self._summed(values)
+        k, at = self.density.variable, _only(values, holds)
+        try:
+            closed = Ceiling(self.smooth.law(at), _LogMass(self.pmf, k, at))
+            holds = holds & follows_formula(closed, self.pmf, k, at, self.tolerance)
+        except Error:  # between the integers it need not be a density
+            return self._summed(values)
+        if not holds.any():
+            return self._summed(values)
+        return closed if holds.all() else Either(holds, closed, self._summed(_only(values, ~holds)))
+
+    def _summed(self, values: Values) -> Law:
         return self.fixed or for_each(values, lambda one: summed(self.density, one, self.tolerance))
 
 
@@ -73,6 +87,14 @@ class _LogMass:
 
     def __call__(self, k: Array) -> Array:
         return log_density(self.pmf, {**self.values, self.variable: k})
+
+
+def _only(values: Values, chosen: Mask) -> Values:
+    """The values, with the first chosen set in the place of each that is not chosen."""
+    if chosen.all():
+        return values
+    arrays = {name: np.broadcast_to(value, chosen.shape) for name, value in values.items()}
+    return {name: np.where(chosen, a, a.flat[np.argmax(chosen)]) for name, a in arrays.items()}
 
 
 def for_each(values: Values, law: Callable[[Point], Law]) -> Law:
