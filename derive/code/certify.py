@@ -16,7 +16,7 @@ from derive.arithmetic.floats import evaluate
 from derive.arithmetic.program import Program
 from derive.code.cloud import Cloud, Range, joined, ranges, subset
 from derive.code.failures import Judge
-from derive.code.guards import Chooser, Limits, admitted, candidates, reach_above
+from derive.code.guards import Chooser, Limits, admitted, candidates, reach_above, sizes
 from derive.code.listing import branch_tests
 from derive.code.tables import DEEPEST
 from derive.code.writer import Unfit
@@ -28,9 +28,11 @@ _DECADES = np.array([1.3, 3, 12, 30, 330])
 _WORTH = np.array([1, 0.5, 0.15, 0.06, 0])
 _MODERATE = 1  # the last of those spreads that is in everyday use
 _FIRST, _FRESH = 3000, 1500  # sets of values in the first cloud, and in each attack
-_SLOWER = 4  # times fewer, where the quantile is found by iteration
+_SLOWER = 2  # times fewer, where the quantile is found by iteration
 _EXAMPLES = 5
-_ATTACKS = 16
+_ATTACKS = 30
+_CLEAN = 2  # attacks in a row that must find nothing
+_SANE = {"float64": 50, "float32": 15}  # powers of ten
 _LEAST_KEPT = 0.6  # of the moderate values; code that serves fewer is refused
 _BY_OPEN_END = 0.01  # the share of a promised range that may be lost beside an end that it excludes
 NARROW = "Narrow the ranges in assume"
@@ -65,8 +67,7 @@ def certificate(
     first, levels = _scattered(cloud, _FIRST // fewer)
     if not len(levels):
         raise Unfit("no values were found at which to check the closed form")
-    limits = Limits()
-    failures = judge.failures(first, limits.reach, cloud.rng)
+    failures = judge.failures(first, Limits().reach, cloud.rng)
     tried, tails, overflows = first, failures.tails, failures.overflows
 
     promised = _promised(free, assumed, known)
@@ -80,26 +81,33 @@ def certificate(
     expressions = candidates(program, conditions, free, known)
     chooser = Chooser(expressions, {**known, **first}, worth * sound, protected, dtype)
 
+    # No cloud is dense in all sizes of several parameters. Unless the formula shows no fault at
+    # all, the absurd ones go at once.
+    unbounded = {s: span for s, span in cloud.ranges.items() if s not in promised}
+    decades = _SANE[dtype.name] if len(free) > 1 and not sound.all() else math.inf
+    sane = sizes(unbounded, decades) if math.isfinite(decades) else []
+    tails[~np.broadcast_to(admitted(sane, first, dtype), len(tails))] = 0
+    limits, clean = Limits(tuple(sane)), 0
+
     def allowed(values: Values) -> Mask:
         return cloud.admits(values) & admitted(limits.guards, {**known, **values}, dtype)
 
     for _ in range(_ATTACKS):
-        if (failing := tails.max(axis=1) > 0).any():
+        if (failing := tails.max(axis=1) > 0).any() and not clean:
             values = subset(tried, failing)
             if (fatal := chooser.unguardable({**known, **values}, tails[failing])).any():
                 raise _refusal(values, fatal, dtype, True)
             limits = chooser.cover({**known, **values}, tails[failing])
-        moderate = worth * (levels <= _MODERATE)
-        if (
-            not (kept := allowed(first)).any()
-            or moderate[kept].sum() < _LEAST_KEPT * moderate.sum()
-        ):
+            limits = replace(limits, guards=(*limits.guards, *sane))
+        moderate, kept = worth * (levels <= _MODERATE), allowed(first)
+        if not kept.any() or moderate[kept].sum() < _LEAST_KEPT * moderate.sum():
             break
-        fresh = _attackers(cloud, tried, failing, allowed, _FRESH // fewer)
+        fresh = _attackers(cloud, tried, failing, allowed, _FRESH // fewer, decades)
         failures = judge.failures(fresh, limits.reach, cloud.rng)
         tried, tails = joined(tried, fresh), np.vstack([tails, failures.tails])
         overflows = np.append(overflows, failures.overflows)
-        if not failures.tails.any():
+        clean = 0 if failures.tails.any() else clean + 1
+        if clean == (_CLEAN if limits.guards else 1):
             inside = allowed(tried)
             limits = replace(limits, overflows=bool(overflows[inside].any()))
             examples = _examples(subset(first, kept), tests, known)
@@ -139,19 +147,24 @@ def _promised(
     return {s: span for s, span in ranges(free, assumed, known).items() if span.is_bounded}
 
 
-def _scattered(cloud: Cloud, count: int) -> tuple[Values, np.ndarray]:
+def _scattered(cloud: Cloud, count: int, decades: float = math.inf) -> tuple[Values, np.ndarray]:
     """Values that meet the conditions, and the index of the spread of each."""
     levels = np.arange(count) % len(_DECADES)
-    widest = -math.log10(np.finfo(cloud.dtype).smallest_subnormal)
+    widest = min(decades, -math.log10(np.finfo(cloud.dtype).smallest_subnormal))
     points, usable = cloud.draw(np.minimum(_DECADES, widest)[levels])
     return subset(points, usable), levels[usable]
 
 
 def _attackers(
-    cloud: Cloud, tried: Values, failing: Mask, allowed: Callable[[Values], Mask], count: int
+    cloud: Cloud,
+    tried: Values,
+    failing: Mask,
+    allowed: Callable[[Values], Mask],
+    count: int,
+    decades: float,
 ) -> Values:
     """New values within the guards: anywhere, at their edges and corners, and near failures."""
-    rng, (anywhere, levels) = cloud.rng, _scattered(cloud, count)
+    rng, (anywhere, levels) = cloud.rng, _scattered(cloud, count, decades)
     pool = joined(anywhere, tried)
     inside = allowed(pool)
     edges = subset(pool, rng.choice(np.flatnonzero(inside), 2 * count // 3))
@@ -162,7 +175,13 @@ def _attackers(
     corners = subset(edges, np.arange(count // 3))
     corners = cloud.towards(corners, subset(pool, rng.choice(goals, count // 3)), allowed)
     scattered = np.flatnonzero(inside[: len(levels)])[: count // 3]
-    return joined(subset(anywhere, scattered), subset(edges, slice(count // 3, None)), corners)
+    found = joined(subset(anywhere, scattered), subset(edges, slice(count // 3, None)), corners)
+    if not failing.any():
+        return found
+    # A guard that fits only the failures at hand lets their neighbours through.
+    recent = np.flatnonzero(failing)[::-1]
+    near = cloud.beside(subset(tried, recent[(len(recent) * rng.random(count) ** 4).astype(int)]))
+    return joined(found, subset(near, np.flatnonzero(allowed(near))[: count // 3]))
 
 
 def _examples(points: Values, tests: Sequence[sp.Basic], known: Values) -> list[Values]:

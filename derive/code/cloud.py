@@ -121,6 +121,16 @@ class Cloud:
                         self._redraw(points, symbol, decades, broken & (turn == index))
         return points, self.admits(points)
 
+    def beside(self, points: Values) -> Values:
+        """The values, with some parameters moved by up to a few powers of ten."""
+        moved = {}
+        for symbol, column in points.items():
+            steps = self.rng.choice([0, 0, 0.1, 1, 3], len(column)) * self.rng.normal(
+                size=len(column)
+            )
+            moved[symbol] = self._held(symbol, column * 10**steps)
+        return moved
+
     def towards(self, start: Values, goal: Values, allowed: Test) -> Values:
         """From each start, move some parameters towards the goal as far as is `allowed`."""
         near = {symbol: _rank(column) for symbol, column in start.items()}

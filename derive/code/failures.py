@@ -150,7 +150,7 @@ class Judge:
         )
         columns = [
             np.tile([least, DEEPEST, 0.5], (count, 1)),
-            spread(least, DEEPEST, 3),
+            spread(least, DEEPEST, 5),
             spread(DEEPEST, 0.02, 5),
             spread(0.02, 0.5, 3),
             0.5 - spread(DEEPEST, 0.1, 1),

@@ -4,6 +4,7 @@ Choosing them is weighted set cover, solved greedily (Chvatal, 1979): a bound co
 values that it excludes, and costs the worth of the sound values that go with them.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -15,6 +16,7 @@ from sympy.core.function import AppliedUndef
 
 from derive.arithmetic.floats import Floats
 from derive.arithmetic.program import Program
+from derive.code.cloud import Range
 from derive.code.tables import DEEPEST
 from derive.density import Values
 from derive.render import plain
@@ -33,7 +35,7 @@ _ROUND = sorted(
 _REACHES = np.array(
     [0, 1e-305, 1e-300, 1e-280, 1e-250, 1e-200, 1e-150, 1e-100, 1e-50, 1e-36, 1e-30, 1e-20, DEEPEST]
 )
-_REACH_COSTS = np.array([0, 0.5, 1, 3, 4, 8, 12, 20, 30, 35, 40, 55, 70]) / 1000
+_REACH_COSTS = np.array([0, 0.5, 1, 3, 4, 6, 8, 12, 16, 18, 20, 23, 26]) / 1000
 _GREEDS = (1, 2, 6)  # powers of the count covered; a high one favours a few sweeping bounds
 
 # The shapes of a bound on f, each with its side: 1 for an upper bound, and -1 for a lower.
@@ -46,6 +48,7 @@ class Guard:
     shape: str
     side: int
     limit: float
+    is_general: bool = False  # one of those that `sizes` gives
 
     @property
     def bounded(self) -> sp.Expr:
@@ -68,6 +71,20 @@ class Limits:
     overflows: bool = False  # an infinite result may stand for a finite one
 
 
+def sizes(ranges: Mapping[sp.Symbol, Range], decades: int) -> list[Guard]:
+    """Guards that keep each parameter at 0, or within so many powers of ten of 1."""
+    guards = []
+    for symbol, span in ranges.items():
+        is_positive = span.lower > 0 or (span.lower == 0 and 0 in span.excluded)
+        guards.append(
+            Guard(symbol, "value" if span.lower >= 0 else "size", 1, float(f"1e{decades}"), True)
+        )
+        guards.append(
+            Guard(symbol, "value" if is_positive else "size or 0", -1, float(f"1e-{decades}"), True)
+        )
+    return guards
+
+
 def reach_above(failing: Array) -> Array:
     """Round tail probabilities that lie safely above those that fail, but not above 2^-53."""
     return _REACHES[np.searchsorted(_REACHES[:-1], 10 * failing)]
@@ -76,20 +93,24 @@ def reach_above(failing: Array) -> Array:
 def described(guards: Sequence[Guard]) -> list[str]:
     """The guards as text, with the two bounds of one expression in one chain."""
     chains: dict[tuple[str, bool], dict[int, str]] = {}
-    for guard in guards:
-        digits = ".12g" if guard.limit % 1 else "g"
-        limit = (
-            f"{guard.limit + 0:{digits}}".replace("e+", "e").replace("e0", "e").replace("e-0", "e-")
-        )
-        chains.setdefault((plain(guard.bounded), guard.shape == "size or 0"), {})[guard.side] = (
-            limit
-        )
-    return [
+    general = [guard for guard in guards if guard.is_general]
+    for guard in (guard for guard in guards if not guard.is_general):
+        ends = chains.setdefault((plain(guard.bounded), guard.shape == "size or 0"), {})
+        ends[guard.side] = _written(guard.limit)
+    stated = [
         (f"{ends[-1]} <= {text} <= {ends[1]}" if -1 in ends else f"{text} <= {ends[1]}")
         if 1 in ends
         else f"{text} >= {ends[-1]}" + " or 0" * or_zero
         for (text, or_zero), ends in chains.items()
     ]
+    if general:
+        most = _written(max(guard.limit for guard in general))
+        stated.append(f"each parameter 0 or from {most.replace('e', 'e-')} to {most} in size")
+    return stated
+
+
+def _written(limit: float) -> str:
+    return re.sub(r"e\+?(-?)0*", r"e\1", f"{limit + 0:{'.12g' if limit % 1 else 'g'}}")
 
 
 class _InDtype(Floats):
@@ -123,7 +144,7 @@ def candidates(
             lines[name] = value
     found = [*free, *(symbol + step for symbol in free for step in (-1, 1))]
     for a, b in combinations(free, 2):
-        found += [a / b, a * b, b - a]
+        found += [a / b, a * b]
     found += [each.lhs - each.rhs for each in conditions if each.is_Relational]
     for value in (*(value for _, value in program.lines), program.result):
         found += _constant_parts(value.xreplace(lines), constants)
@@ -186,11 +207,15 @@ class Chooser:
         rungs, self.worth = self._rungs(values), worth[worth > 0] / worth.sum()
         self.sound = rungs[:, worth > 0]
         costs = self._excluded(self.sound, self.worth)
-        for row, (expression, shape, _) in enumerate(self.bounds):
+        for row, (expression, shape, side) in enumerate(self.bounds):
             if (symbols := expression.free_symbols & free) <= protected.keys():
                 costs[row, : rungs[row, protected[symbols.pop()]].max(initial=0)] = np.inf
             if shape == "size or 0" and not _is_linear(expression):  # it may underflow to 0
                 costs[row] = np.inf
+            if (
+                expression.is_Add and shape != "value" and side < 0
+            ):  # a wide hole is no cancellation
+                costs[row, self.limits < -0.1] = np.inf
         # Two last rows stand for the reach of each tail, with the deepest as the widest limit.
         self.costs = np.vstack([costs, np.full((2, len(self.limits)), np.inf)])
         self.costs[-2:, : len(_REACHES)] = _REACH_COSTS[::-1]

@@ -47,7 +47,11 @@ def header(derivation: "Derivation", given: Values, target: Target, made: Made) 
 
 def _conditions(made: Made) -> str:
     limits = made.limits
-    floors = [g for g in limits.guards if (g.shape, g.side) == ("value", -1) and g.limit > 0]
+    floors = [
+        g
+        for g in limits.guards
+        if (g.shape, g.side) == ("value", -1) and g.limit > 0 and not g.is_general
+    ]
     implied = {sign(g.expression, 0) for g in floors for sign in (sp.Gt, sp.Ge, sp.Ne)}
     stated = [plain(each) for each in made.conditions if each not in implied]
     stated += described(limits.guards)
