@@ -15,8 +15,9 @@ import sympy as sp
 from derive.arithmetic.floats import evaluate
 from derive.arithmetic.program import Program
 from derive.code.cloud import Cloud, Range, joined, ranges, subset
+from derive.code.cover import Chooser, candidates, reach_above
 from derive.code.failures import Judge
-from derive.code.guards import Chooser, Limits, admitted, candidates, reach_above, sizes
+from derive.code.guards import Limits, admitted, sizes
 from derive.code.listing import branch_tests
 from derive.code.tables import DEEPEST
 from derive.code.writer import Unfit

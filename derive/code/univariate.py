@@ -14,11 +14,12 @@ from derive.code import routines
 from derive.code.accuracy import mass_out_of_range, quantile_error
 from derive.code.branches import lopsided
 from derive.code.certify import NARROW, Certificate, at, certificate, unserved
-from derive.code.densities import Fitting, References, log_densities
-from derive.code.failures import DensityJudge, Judge, Standard, standard_of
-from derive.code.guards import Guard, Limits, described
+from derive.code.densities import References, log_densities
+from derive.code.distribution import certified_density, certified_tails
+from derive.code.failures import Judge, Standard, standard_of
+from derive.code.guards import Limits
 from derive.code.header import Made
-from derive.code.listing import Part, Routine, Table, Tails
+from derive.code.listing import Part, Table, Tails
 from derive.code.routines import Formula
 from derive.code.tables import DEEPEST, Lookup, continuous_lookup
 from derive.code.writer import Unfit, Writer
@@ -27,8 +28,6 @@ from derive.errors import Error
 from samplers.law import Law
 
 _NEGLIGIBLE = 4e-15  # an error that is worth accepting for speed
-_DENSITY_TOLERANCE = 1e-9  # at extreme values, where the terms of a log density cancel
-_USELESS = 1e-4  # the error at which a density is better left out
 _WIDER = (10, 1000)  # times the tolerance
 DEEP_TAILS = "A uniform below 2^-53 counts as 0."
 
@@ -59,7 +58,7 @@ class Univariate(Writer):
         tails = Tails(formula.limits.reach, self.has_atoms(), self.discrete, self.on_integers)
         if self.target.language.has_densities:
             density, remarks = self.densities(solution)
-            pair, reach = self.both_tails(solution)
+            pair, reach = certified_tails(self, solution)
             parts, notes = [*parts, *density, *pair], notes + remarks
             tails = replace(tails, formula_reach=reach)
         listing = self.target.link(
@@ -253,9 +252,11 @@ class Univariate(Writer):
             return True
         if forms := self.recipe.forms:
             return bool(forms.atoms)
+        if not hasattr(self.recipe, "definition"):  # only a CDF or its like can hold one
+            return False
         ends = np.nan_to_num([self.law.lower, np.nextafter(self.law.upper, self.law.lower)])
         at_ends = self.law.cdf(ends[:1]) + self.law.sf(ends[1:])
-        return hasattr(self.recipe, "definition") and bool(at_ends[0] > DEEPEST)
+        return bool(at_ends[0] > DEEPEST)
 
     def is_whole(self) -> bool:
         return False
@@ -277,46 +278,5 @@ class Univariate(Writer):
                 self.recipe.density.formula, self.variable, self.built_in, self.law
             )
 
-    def fitting(self, solution: Solution) -> Fitting:
-        return Fitting(self.variable, self.built_in, solution.references, self.target)
-
-    def both_tails(self, solution: Solution) -> tuple[list[Routine], float]:
-        """The CDF and its complement, with guards of their own, and the least tail they serve."""
-        formula, forms = solution.formula, self.recipe.forms
-        if self.discrete or solution.tables:
-            return [], 0.0
-        # Without the standard's quantile, only its CDF can vouch for a result.
-        judge = replace(self.judge(formula), standard=replace(self.standard(), quantile=None))
-        try:
-            limits = certificate(judge, forms.cdf, formula.domain(self.free).conditions, ()).limits
-        except Unfit:
-            return [], 0.0
-        domain = formula.domain(self.free, *limits.guards)
-        return self.fitting(solution).tails(forms.cdf, forms.sf, domain), max(limits.reach)
-
     def densities(self, solution: Solution) -> tuple[list[Part], list[str]]:
-        """The parts that give the log density, if it is right, and notes on it."""
-        formula, fitting = solution.formula, self.fitting(solution)
-        found = []
-        for program in self.log_densities():
-            with suppress(Unfit):
-                guards = self.density_guards(formula, program)
-                domain = formula.domain(self.free, *guards)
-                found.append((*fitting.logpdf(program, domain), guards))
-                if found[-1][1] <= self.target.tolerance:
-                    break
-        routine, error, guards = min(found, key=lambda each: each[1], default=(None, np.inf, ()))
-        if routine is None or error > _USELESS:
-            return [], ["The density is left out, as no formula for it was accurate here."]
-        notes = [f"The density is off by up to {error:.0e}."] * (error > self.target.tolerance)
-        notes += [f"The density is NaN unless {', '.join(described(guards))}."] * bool(guards)
-        return [routine], notes
-
-    def density_guards(self, formula: Formula, logpdf: Program) -> tuple[Guard, ...]:
-        if not self.free:
-            return ()
-        tolerance = max(self.target.tolerance, _DENSITY_TOLERANCE)
-        fields = {**vars(self.judge(formula)), "tolerance": tolerance}
-        judge = DensityJudge(**fields, logpdf=logpdf, whole=self.discrete)
-        conditions = formula.domain(self.free).conditions
-        return certificate(judge, logpdf, conditions, self.recipe.assumed).limits.guards
+        return certified_density(self, solution)
