@@ -12,6 +12,7 @@ import sympy as sp
 
 from derive.errors import Error
 from derive.formula.cursor import END, Cursor
+from derive.formula.dialects import C_FAMILY
 from derive.formula.source import Source, Token, closing, within
 from derive.formula.spellings import CLOSERS
 
@@ -177,6 +178,23 @@ def check_number(cursor: Cursor, before: Factor) -> None:
         if is_glued or (is_letter and cursor.peek(1).sign != "/"):
             number = source.written(token)
             raise source.ambiguity(last.end, token.end, f"^{number}", f"*{number}")
+
+
+def check_division(cursor: Cursor, is_later_term: bool, is_mathematica: bool) -> None:
+    """After %, mod or //, which languages rank and define differently."""
+    sign, before = cursor.last, cursor.tokens[cursor.place - 2]
+    is_c = any(token.library in C_FAMILY for token in cursor.tokens)
+    if sign.sign == "mod" and is_later_term:
+        problem = "'mod' may apply to the sum or to its last term"
+        raise cursor.fail(problem, "Write mod(a, b).", sign, "ambiguous")
+    if sign.sign == "%" and is_c:
+        problem = "This language's % differs from mod for negative numbers"
+        raise cursor.fail(problem, "Write mod(a, b).", sign, "ambiguous")
+    is_fraction = before.kind == cursor.peek().kind == "number" and not sign.space  # Julia's 1//2
+    is_fraction &= cursor.tokens[cursor.place - 3].sign not in ("^", "**")
+    if sign.sign == "//" and (is_c or is_mathematica or is_fraction):
+        advice = "Write a/b or floor(a/b), or remove what follows."
+        raise cursor.fail("'//' has several meanings", advice, sign, "ambiguous")
 
 
 def check_product(

@@ -8,7 +8,7 @@ import sympy as sp
 
 from derive.arithmetic import special
 from derive.errors import Error
-from derive.formula import building, functions
+from derive.formula import building, dialects, functions
 from derive.formula.ambiguity import OpenEnd
 from derive.formula.functions import ANY, SUBSCRIPTED, Builder, is_elementary, is_function
 from derive.formula.indicators import at_indicator
@@ -31,19 +31,73 @@ def known_call(parser: Parser, name: str) -> sp.Basic:
         if not name:
             advice = "For the reciprocal, divide by the function; for the inverse, name it."
             raise parser.fail("The inverse or the reciprocal", advice, token, "ambiguous")
-    is_mathematica = parser.mathematica and parser.at("[")
+    dialect = _dialect(parser, token)
+    if not (forms := dialects.forms_in(dialect, name)):
+        problem = f"{parser.source.written(token)} has another meaning in {dialect} than here"
+        advice = f"For two values, write {name}imum." if name in ("max", "min") else "Write it out."
+        raise parser.fail(problem, advice, token, "unknown-function")
     if parser.at("(") and not functions.takes_conditions(name):
         _drop_keywords(parser)
+        _check_separators(parser, name)
     arguments = bracketed(parser) if parser.at(*OPENINGS) else [_bare_argument(parser, token)]
-    if name == "Piecewise" and is_mathematica and arguments and isinstance(arguments[0], sp.Tuple):
-        rows = arguments[0] if isinstance(arguments[0][-1], sp.Tuple) else arguments[:1]
+    if name == "Piecewise" and dialect == "Mathematica" and _is_list(*arguments[:1]):
+        rows = arguments[0] if _is_list(*arguments[0][-1:]) else arguments[:1]
         arguments = [*rows, *(sp.Tuple(rest, sp.true) for rest in arguments[1:])]
     if not functions.takes_conditions(name):
         arguments = [parser.number(argument, token) for argument in arguments]
+    elif not functions.accepts(name, arguments):
+        raise parser.fail(f"{token.text} cannot take these arguments", token=token)
+    if dialect in ("", "R"):
+        _check_order(parser, token, arguments[:: -1 if dialect else 1])
     if name.lower() in ("log", "ln", "sqrt") and arguments:
         parser.radicands.add(arguments[0])
-    value = _apply(parser, token, functions.forms_of(name, is_mathematica), arguments)
+    value = _apply(parser, token, forms, arguments)
     return value if exponent == 1 else building.power(parser.number(value), exponent)
+
+
+def _is_list(value: sp.Basic | None = None) -> bool:
+    return isinstance(value, sp.Tuple)
+
+
+def _dialect(parser: Parser, token: Token) -> str:
+    """The library or language that a call is written in, as far as its spelling shows."""
+    name, text = token.text, parser.source.text
+    if parser.mathematica and parser.at("[") and name[0].isupper():
+        return "Mathematica"
+    if name.lower() == "sinc" and token.library in ("", "SymPy or SciPy"):
+        is_printed = "**" in text or "operatorname{sinc}{" in text  # as SymPy prints it
+        if not is_printed or any(other.library not in ("", "SymPy") for other in parser.tokens):
+            raise parser.source.ambiguity(token.start, token.end, "sympy.sinc", "np.sinc")
+    if token.library:
+        return token.library
+    if name.isupper() and (text.lstrip().startswith("=") or name.startswith("BESSEL")):
+        return "Excel"
+    if name in ("LOG", "ATAN2"):
+        advice = "Begin a spreadsheet's formula with =, or write Fortran's function in lower case."
+        raise parser.fail(f"{name} differs between Excel and Fortran", advice, token, "ambiguous")
+    return "R" if name[:-1] == "bessel" and name[-1].isupper() else ""
+
+
+def _check_order(parser: Parser, token: Token, arguments: list[sp.Basic]) -> None:
+    """gammainc(x, 2) is MATLAB's order, log(2, x) is Julia's, and besselj(x, 0) a spreadsheet's."""
+    name, x = token.text.lower(), symbol("x")
+    usual = dialects.USUAL_PLACES.get(name)
+    if name.startswith("bessel") and arguments[1:] in ([0], [1]):  # else x may well be the order
+        usual = -1
+    if usual is not None and arguments and arguments[~usual].has(x) and not arguments[usual].has(x):
+        library = "special" if name.endswith(("inc", "inv")) else "sympy"
+        advice = f"Move x, or write {library}.{name} with the arguments in that library's order."
+        problem = f"Languages differ in the order of the arguments of {token.text}"
+        raise parser.fail(problem, advice, token, "ambiguous")
+
+
+def _check_separators(parser: Parser, name: str) -> None:
+    """Where semicolons part the arguments, as in MAX(0,5; x), a comma may be a decimal one."""
+    inside = [parser.tokens[place] for place in within(parser.tokens, parser.place + 1)]
+    if any(token.sign == ";" for token in inside) and not name.lower().startswith("hyp"):
+        for whole, comma, part in zip(inside, inside[1:], inside[2:], strict=False):
+            if comma.sign == "," and whole.kind == part.kind == "number" and not part.space:
+                raise parser.fail("A comma among semicolons", "Use one or the other.", comma)
 
 
 def subscripted_call(parser: Parser) -> sp.Basic:
@@ -108,7 +162,7 @@ def _apply(
         return building.call(builder, *arguments)
     except Error:
         raise
-    except (TypeError, ValueError, AttributeError, ZeroDivisionError) as error:
+    except (ValueError, ZeroDivisionError) as error:
         raise parser.fail(f"{token.text} cannot take these arguments", token=token) from error
 
 

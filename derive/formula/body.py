@@ -6,16 +6,19 @@ from dataclasses import dataclass, field
 import sympy as sp
 
 from derive.errors import Error
+from derive.formula.functions import forms_of
 from derive.formula.grammar import Parser
-from derive.formula.layout import behead, part_range
+from derive.formula.head import Head, behead
+from derive.formula.layout import part_range
 from derive.formula.names import resolve_runs
 from derive.formula.objects import substitute
 from derive.formula.pieces import Piece, joined, read_pieces
 from derive.formula.reading import all_statements, tokens_of, with_euler
-from derive.formula.source import Source
+from derive.formula.source import Source, Token
 from derive.formula.statements import SUBJECT, distribute
+from derive.formula.stray_names import check_names
 from derive.formula.tokens import source_of
-from derive.formula.variable import choose_variable
+from derive.formula.variable import USUAL_VARIABLES, choose_variable
 from derive.notation import symbol
 
 
@@ -28,6 +31,7 @@ class Body:
     written: set[sp.Symbol]  # with the names that cancelled
     conditions: list[sp.Basic] = field(default_factory=list)
     radicands: set[sp.Expr] = field(default_factory=set)
+    reach: sp.Expr = sp.oo  # the bound on |variable|, if the variable is a sine or a cosine
 
 
 def read_body(
@@ -35,8 +39,11 @@ def read_body(
 ) -> Body:
     """`name` is the variable, if the caller gave it; `known` are the names that the caller used."""
     source = source_of(text)
-    head, tokens = behead(tokens_of(source))
-    name = name or head.variable
+    head, tokens = behead(source, tokens_of(source))
+    if head.function and name not in (None, _name_of_function(head)):
+        subject = f"{head.function}({head.variable})"
+        raise Error("ambiguous", f"The left side makes {subject} the variable, not {name}.")
+    name = head.variable if head.function else name or head.variable
     names = {*known, *head.names, *filter(None, [name])}
     if constants := sorted(names & {"e", "pi"}):
         raise Error("parameter", f"{constants[0]} is a constant. Use another name.")
@@ -49,9 +56,36 @@ def read_body(
     found[1:] = distribute(found[1:], variable)
     pieces, general = read_pieces(source, found, head.is_written)
     expression, *conditions = _assemble(source, pieces, general, variable)
-    _check_variable(variable, expression, conditions, names)
+    check_names(source, parser.tokens, expression, {variable}, names, conditions)
     written = {symbol(token.text) for token in parser.tokens if token.is_name}
-    return Body(with_euler(expression, {variable}), variable, written, conditions, parser.radicands)
+    written |= expression.free_symbols
+    is_ranged = sp.Tuple(*conditions).has(variable)
+    if not expression.has(variable) and (is_ranged or variable not in written):
+        explained = {*names, *map(str, sp.Tuple(*conditions).free_symbols)}
+        _check_flat(variable, expression, explained, parser.tokens[0])
+    body = Body(with_euler(expression, {variable}), variable, written, conditions, parser.radicands)
+    return _in_function(body, head) if head.function else body
+
+
+def _name_of_function(head: Head) -> str:
+    return f"{head.function}_{head.variable}"
+
+
+def _in_function(body: Body, head: Head) -> Body:
+    """After `p(cos θ) =` the variable is cos_theta, and θ may appear only through it."""
+    inner, outer = body.variable, symbol(_name_of_function(head))
+    scale, function = forms_of(head.function)[1](inner).as_independent(inner)
+    whole = sp.Tuple(body.expression, *body.conditions).xreplace({function: outer / scale})
+    if whole.has(inner):
+        subject = f"{head.function}({inner})"
+        raise Error(
+            "ambiguous",
+            f"The left side makes this a density of {subject}, but {inner} also appears outside "
+            f"{subject}. Write the formula and its range in {subject} alone, or multiply by the "
+            f"derivative of {subject} and begin with 'f({inner}) ='.",
+        )
+    reach = sp.S.One if head.function in ("cos", "sin") else sp.oo
+    return Body(whole[0], outer, body.written, list(whole[1:]), reach=reach)
 
 
 def _is_definition(condition: sp.Basic) -> bool:
@@ -92,12 +126,25 @@ def _assemble(
     return substitute(whole, SUBJECT, variable)
 
 
-def _check_variable(
-    variable: sp.Symbol, expression: sp.Expr, conditions: list[sp.Basic], names: Collection[str]
+def _check_flat(
+    variable: sp.Symbol, expression: sp.Expr, explained: Collection[str], first: Token
 ) -> None:
-    """`f(t) = 2x` is a slip, not a flat density."""
-    explained = sp.Tuple(*conditions, *map(symbol, names)).free_symbols
-    for rival in map(symbol, ("x", variable.name.swapcase())):
-        if rival not in explained and expression.has(rival) and not expression.has(variable):
-            message = f"The variable is {variable}, but the formula is in {rival}. Use one name."
+    """`f(t) = 2x`, `dσ/dΩ = cos θ` and `Beta(2, 3)` are no flat densities, as `f(t) = c` is."""
+    if first.text in ("Beta", "Gamma", "Exp", "beta", "gamma") and not expression.has(
+        symbol(first.text)
+    ):
+        message = f"The formula does not hold {variable}. If {first.text}(...) names a law, "
+        raise Error("ambiguous", message + "write out its density.")
+    powers = expression.as_powers_dict()
+    for rival in sorted(expression.free_symbols, key=str):
+        is_factor = abs(powers.get(rival, 0)) == 1 and rival.name not in USUAL_VARIABLES
+        if rival.name not in explained and (
+            not is_factor or rival.name == variable.name.swapcase()
+        ):
+            advice = "Use one name."
+            if variable.name == "Omega":
+                advice = (
+                    "For the density of a polar angle θ, multiply by sin θ, and write 'f(θ) ='."
+                )
+            message = f"The variable is {variable}, but the formula is in {rival}. {advice}"
             raise Error("parameter", message)

@@ -19,6 +19,7 @@ from derive.formula.arguments import (
     known_call,
     subscripted_call,
 )
+from derive.formula.dialects import LIBRARY_CONSTANTS
 from derive.formula.functions import SUBSCRIPTED, is_elementary, is_function
 from derive.formula.source import Token, closing, within
 from derive.formula.spellings import CONSTANTS, GREEK, RELATIONS
@@ -36,13 +37,19 @@ _LETTERS = _LETTERS_IN_NOTES | {("C", 2): "binomial", ("P", 2): "gammainc", ("Q"
 DIFFERENTIAL = sp.Function("d")
 
 
+def _constant(token: Token) -> str | None:
+    if token.text in CONSTANTS:
+        return token.text
+    return LIBRARY_CONSTANTS.get(token.text) if token.library else None
+
+
 def plain_name(parser: Parser) -> sp.Basic:
     token = parser.take()
-    if token.text in CONSTANTS:
-        if token.text == "pi" and parser.at("(") and parser.peek(1).sign == ")":
+    if constant := _constant(token):
+        if parser.at("(") and parser.peek(1).sign == ")":
             parser.place += 2  # a spreadsheet's PI()
         check_euler(parser)
-        return CONSTANTS[token.text]
+        return CONSTANTS[constant]
     if is_elementary(token.text) or "|" in token.text or "." in token.text:
         raise parser.fail(f"'{token.text}' needs an argument in brackets", token=token)
     name = token.text
@@ -54,8 +61,13 @@ def plain_name(parser: Parser) -> sp.Basic:
 def named(parser: Parser) -> sp.Basic:
     token, following = parser.peek(), parser.peek(1)
     name = token.text
-    if name in CONSTANTS:
+    if _constant(token):
         return plain_name(parser)
+    if token.library and is_function(name):
+        return known_call(parser, name)
+    if token.library and not parser.notes:
+        problem = f"Unknown function '{parser.source.written(token)}'"
+        raise parser.fail(problem, "Write out its formula.", cause="unknown-function")
     if at_differential(parser):
         parser.take()
         with parser.nested():
@@ -113,22 +125,16 @@ def _known_name(parser: Parser, opening: int, count: int) -> str | None:
         return _beta_or_gamma(parser, bracket, count)
     if name == "phi" and "Phi" in parser.called and not is_bare:
         return "dnorm"
-    if name == "sinc" and not _printed_by_sympy(parser):
-        raise parser.source.ambiguity(token.start, token.end, "sympy.sinc", "np.sinc")
     if is_bare and (name in GREEK or name[-1].isdigit() or name[2:] == ""):
         return None
     if name in ("psi", "Psi") and parser.source.written(token) != "psi":
         return None
     is_bessel = len(name) == 2 and name[1].isdigit() and is_function(name)
-    if is_bessel and not parser.source.text.endswith(".", 0, token.start):
+    if is_bessel:
         check_bessel(parser, token, opening)
         return None if name[0] == "k" else name  # k1 is a rate, except in scipy.special.k1
     letters = _LETTERS_IN_NOTES if parser.notes else _LETTERS
     return name if is_function(name) else letters.get((name, count))
-
-
-def _printed_by_sympy(parser: Parser) -> bool:
-    return "**" in parser.source.text or "operatorname{sinc}{" in parser.source.text
 
 
 def _beta_or_gamma(parser: Parser, bracket: Token, count: int) -> str | None:
@@ -169,11 +175,12 @@ def _is_unknown_function(parser: Parser, opening: int, count: int) -> bool:
         return False
     if len(stem.rstrip("0123456789")) > 1 and stem.rstrip("0123456789") not in GREEK:
         return not bracket.space or bool(functions.nearest_function(name, elementary=True))
+    is_lone = closing(parser.tokens, opening) == opening + 2 and not bracket.space
     if bracket.sign == "[":
-        return parser.notes and name in ("E", "P")
+        return name in ("E", "P") if parser.notes else is_lone or parser.mathematica
     if stem in (_FUNCTION_LETTERS_IN_NOTES if parser.notes else _FUNCTION_LETTERS):
         return parser.notes or not bracket.space
-    return closing(parser.tokens, opening) == opening + 2 and not bracket.space
+    return is_lone
 
 
 def _is_defined_here(parser: Parser, opening: int) -> bool:

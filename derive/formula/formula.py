@@ -19,7 +19,7 @@ from derive.formula.reading import (
     read_expression,
     settled,
 )
-from derive.formula.support import is_wholeness, range_of, take_range
+from derive.formula.support import Range, is_wholeness, range_of, take_range
 from derive.formula.variable import choose_variable
 from derive.notation import symbol
 from derive.region import Region
@@ -116,6 +116,8 @@ def _with_range(
     expression, implied = take_range(expression, x, discrete)
     said.lowers += implied.lowers + ends[:1]
     said.uppers += implied.uppers + ends[1:]
+    if body.reach.is_finite:
+        _keep_within(said, x, body.reach)
     is_infinite = expression.has(sp.oo, -sp.oo) and not expression.has(sp.Piecewise)
     if is_infinite or expression.has(sp.nan, sp.zoo):
         raise Error("diverges", f"The formula {expression} is infinite or undefined.")
@@ -128,6 +130,17 @@ def _with_range(
     if not discrete:
         _check_radicands(formula, body.radicands)
     return formula
+
+
+def _keep_within(said: Range, x: sp.Symbol, reach: sp.Expr) -> None:
+    """A range such as (0, pi) for a cosine was meant for its angle."""
+    for end in said.lowers + said.uppers:
+        if (abs(end) - reach).is_positive:
+            raise Error(
+                "ambiguous",
+                f"The variable is {x}, which cannot reach {end}. Give its range, not the angle's.",
+            )
+    said.lowers, said.uppers = said.lowers or [-reach], said.uppers or [reach]
 
 
 def _check_radicands(formula: Formula, radicands: set[sp.Expr]) -> None:

@@ -1,5 +1,6 @@
 """The names of functions in mathematics, SymPy, NumPy, SciPy, R, C and Mathematica."""
 
+import re
 from collections.abc import Callable
 from difflib import get_close_matches
 
@@ -8,7 +9,7 @@ import sympy as sp
 from derive.arithmetic import special
 from derive.arithmetic.functions import FUNCTIONS
 from derive.errors import Error
-from derive.formula.building import call, indicator, piecewise, power, root
+from derive.formula.building import call, indicator, is_condition, piecewise, power, root
 
 Builder = Callable[..., sp.Basic]
 ANY = -1  # number of arguments
@@ -28,7 +29,7 @@ _INVERSES = {name: f"a{name}" for name in _TRIGONOMETRIC} | {
 }
 
 
-def _logarithm(x: sp.Expr, base: sp.Expr | int) -> sp.Expr:
+def logarithm(x: sp.Expr, base: sp.Expr | int) -> sp.Expr:
     return call(sp.log, x) * power(call(sp.log, sp.S(base)), sp.S.NegativeOne)
 
 
@@ -40,7 +41,7 @@ def _normal_cdf(x: sp.Expr, mean: sp.Expr = sp.S.Zero, sd: sp.Expr = sp.S.One) -
     return sp.erfc((mean - x) / (sd * sp.sqrt(2))) / 2
 
 
-def _swapped(function: Builder) -> Builder:
+def swapped(function: Builder) -> Builder:
     return lambda first, second: call(function, second, first)
 
 
@@ -80,7 +81,6 @@ _RENAMED = {
     sp.ceiling: "ceil",
     sp.Min: "minimum fmin pmin",
     sp.Max: "maximum fmax pmax",
-    sp.tan: "tg",
     sp.csc: "cosec",
     sp.csch: "cosech",
     sp.atan2: "arctan2",
@@ -103,9 +103,9 @@ _RENAMED = {
     sp.elliptic_e: "ellipe elliptice",
 }
 _COMPOSED: dict[str, dict[int, Builder]] = {
-    "log": {1: sp.log, 2: _logarithm},
-    "log10": {1: lambda x: _logarithm(x, 10)},
-    "log2": {1: lambda x: _logarithm(x, 2)},
+    "log": {1: sp.log, 2: logarithm},
+    "log10": {1: lambda x: logarithm(x, 10)},
+    "log2": {1: lambda x: logarithm(x, 2)},
     "log1p": {1: lambda x: call(sp.log, 1 + x)},
     "expm1": {1: lambda x: call(sp.exp, x) - 1},
     "exp2": {1: lambda x: power(sp.S(2), x)},
@@ -113,6 +113,7 @@ _COMPOSED: dict[str, dict[int, Builder]] = {
     "cbrt cuberoot": {1: lambda x: root(x, sp.S(3))},
     "root surd nthroot real_root": {2: root},
     "pow power float_power": {2: power},
+    "arcctg": {1: lambda x: sp.pi / 2 - sp.atan(x)},  # in (0, π), unlike acot
     "square": {1: lambda x: power(x, sp.S(2))},
     "rational divide": {2: lambda p, q: p * power(q, sp.S.NegativeOne)},
     "hypot": {2: lambda x, y: root(x**2 + y**2, sp.S(2))},
@@ -146,13 +147,13 @@ _COMPOSED: dict[str, dict[int, Builder]] = {
     "hyp0f1 hypergeometric0f1": {2: _hypergeometric(0)},
     "hyp1f1 hypergeometric1f1": {3: _hypergeometric(1)},
     "hyp2f1 hypergeometric2f1": {4: _hypergeometric(2)},
-    "productlog": {1: sp.LambertW, 2: _swapped(sp.LambertW)},
-    "sinc_sympy": {1: sp.sinc},
-    "sinc_numpy": {1: lambda x: sp.sinc(sp.pi * x)},
+    "productlog": {1: sp.LambertW, 2: swapped(sp.LambertW)},
     "dnorm norm.pdf normpdf": dict.fromkeys((1, 2, 3), _normal_pdf),
     "pnorm norm.cdf normcdf ndtr": dict.fromkeys((1, 2, 3), _normal_cdf),
     "qnorm norm.ppf norminv ndtri probit": {1: lambda p: -sp.sqrt(2) * sp.erfcinv(2 * p)},
-    "heaviside unitstep heavisidetheta": {
+    "unitstep": {ANY: lambda *xs: indicator(sp.And(*(x >= 0 for x in xs)))},
+    "heavisidetheta": {ANY: lambda *xs: indicator(sp.And(*(x > 0 for x in xs)))},
+    "heaviside": {
         1: lambda x: indicator(x >= 0),
         2: lambda x, at_0: piecewise([(sp.S.One, x > 0), (sp.S.Zero, x < 0), (at_0, sp.true)]),
     },
@@ -173,9 +174,12 @@ LOGICAL: dict[str, dict[int, Builder]] = {
     "indicator": {ANY: lambda *conditions: indicator(sp.And(*conditions))},
     "piecewise": {ANY: lambda *pieces: piecewise([*map(tuple, pieces), (sp.S.Zero, sp.true)])},
 }
-# Same name, other order of arguments.
-_R = {f"bessel{kind}": _swapped(getattr(sp, f"bessel{kind.lower()}")) for kind in "IJKY"}
-_MATHEMATICA = {"log": _swapped(_logarithm), "arctan": _swapped(sp.atan2)}
+# Their arguments as a pattern: n is a number, c a condition, and <...> a list.
+_KINDS = (
+    dict.fromkeys(("eq", "ne", "lt", "le", "gt", "ge"), "nn")
+    | dict.fromkeys(("And", "Or", "Not", "indicator"), "c+")
+    | {"hyper": "<n*><n*>n", "ifelse": "cnn", "piecewise": "(<nc>)+"}
+)
 
 
 def _table() -> dict[str, dict[int, Builder]]:
@@ -197,16 +201,17 @@ _TABLE = _table()
 # These take an argument without brackets, as in `ln x`. Other names are parameters when bare.
 ELEMENTARY = frozenset(
     {prefix + name for name in _TRIGONOMETRIC for prefix in ("", "a", "ar", "arc")}
-    | {"exp", "log", "ln", "log10", "log2", "sqrt", "cbrt", "abs", "erf", "erfc", "sgn", "cosec"}
+    | {"exp", "log", "ln", "log10", "log2", "sqrt", "cbrt", "abs", "erf", "erfc", "sgn"}
+    | {"cosec", "cosech", "sinc", "arcctg"}
 )
 # With a subscript: the function, and how many arguments it takes in brackets.
 SUBSCRIPTED: dict[str, dict[int, Builder]] = {
     "I": {1: sp.besseli, 2: lambda x, a, b: call(special.betainc, a, b, x)},
     "J": {1: sp.besselj},
     "K": {1: sp.besselk},
-    "W": {1: _swapped(sp.LambertW)},
+    "W": {1: swapped(sp.LambertW)},
     "Li": {1: sp.polylog},
-    "log": {1: _swapped(_logarithm)},
+    "log": {1: swapped(logarithm)},
 }
 
 
@@ -218,18 +223,26 @@ def is_elementary(name: str) -> bool:
     return name.lower() in ELEMENTARY
 
 
-def forms_of(name: str, mathematica: bool = False) -> dict[int, Builder]:
+def forms_of(name: str) -> dict[int, Builder]:
     """How to build a call, by its number of arguments."""
-    if name in _R:
-        return {2: _R[name]}
-    forms = _TABLE.get(name) or _TABLE[name.lower()]
-    if mathematica and name.lower() in _MATHEMATICA:
-        return forms | {2: _MATHEMATICA[name.lower()]}
-    return forms
+    return _TABLE.get(name) or _TABLE[name.lower()]
 
 
 def takes_conditions(name: str) -> bool:
     return any(forms_of(name) is forms for forms in LOGICAL.values())
+
+
+def accepts(name: str, arguments: list[sp.Basic]) -> bool:
+    """Whether a function that takes conditions or lists has each in its place."""
+    forms = forms_of(name)
+    kinds = next(kinds for key, kinds in _KINDS.items() if LOGICAL[key] is forms)
+    return bool(re.fullmatch(kinds, "".join(map(_kind, arguments))))
+
+
+def _kind(argument: sp.Basic) -> str:
+    if isinstance(argument, sp.Tuple):
+        return f"<{''.join(map(_kind, argument))}>"
+    return "c" if is_condition(argument) else "n" if isinstance(argument, sp.Expr) else "?"
 
 
 def inverse_name(name: str) -> str | None:
@@ -239,8 +252,8 @@ def inverse_name(name: str) -> str | None:
 def nearest_function(name: str, elementary: bool = False) -> str | None:
     known = ELEMENTARY if elementary else _TABLE
     # Two swapped letters, the commonest slip, leave a short name looking unlike its original.
-    swapped = [other for other in sorted(known) if sorted(other) == sorted(name.lower())]
-    close = swapped or get_close_matches(
+    anagrams = [other for other in sorted(known) if sorted(other) == sorted(name.lower())]
+    close = anagrams or get_close_matches(
         name.lower(), sorted(known), 1, 0.8 if elementary else 0.65
     )
     return close[0] if close else None

@@ -14,7 +14,14 @@ from itertools import pairwise
 import sympy as sp
 
 from derive.formula import building, calculus, calls, ranges
-from derive.formula.ambiguity import Factor, OpenEnd, check_number, check_product, check_sum
+from derive.formula.ambiguity import (
+    Factor,
+    OpenEnd,
+    check_division,
+    check_number,
+    check_product,
+    check_sum,
+)
 from derive.formula.cursor import END, Cursor
 from derive.formula.functions import is_function
 from derive.formula.indicators import at_indicator, indicator
@@ -28,6 +35,33 @@ _ROOTS = {"√": 2, "∛": 3, "∜": 4}
 _OPERAND_SIGNS = frozenset(
     {*BRACKETS, *_ROOTS, *calculus.OPERATORS, "frac", "binom", "sqrt", "lvert", "indicator"}
 )
+_DIVISIONS: dict[str, Callable[[sp.Expr, sp.Expr], sp.Expr]] = {
+    **dict.fromkeys(("%", "%%", "mod"), sp.Mod),
+    **dict.fromkeys(("//", "%/%"), lambda p, q: sp.floor(p * building.power(q, sp.S.NegativeOne))),
+}
+_JOINTS = ("*", "/", *_DIVISIONS)
+
+
+def _multiplied(factors: list[Factor], negative: bool) -> sp.Expr:
+    """Python's % and // rank with *. R's %% and %/% bind tighter, but looser than a minus sign."""
+    merged: list[Factor] = []
+    for factor in factors:
+        if factor.joint in ("%%", "%/%"):
+            left = merged[-1].value
+            if negative and len(merged) == 1:
+                left, negative = -left, False
+            merged[-1] = merged[-1].with_value(_DIVISIONS[factor.joint](left, factor.value))
+        else:
+            merged.append(factor)
+    values = [sp.S.NegativeOne] if negative else []
+    for factor in merged:
+        if factor.joint in _DIVISIONS:
+            values = [_DIVISIONS[factor.joint](building.multiply(values), factor.value)]
+        elif factor.joint == "/":
+            values.append(building.power(factor.value, sp.S.NegativeOne))
+        else:
+            values.append(factor.value)
+    return building.multiply(values)
 
 
 class Parser(Cursor):
@@ -99,16 +133,16 @@ class Parser(Cursor):
                 return sp.Not(self.condition(self.comparison(), first))
         left, parts = self.sum(), []
         while self.at(*RELATIONS):
-            relation, right = self.related()
+            relation, right = self.related(left)
             parts.append(building.compare(left, relation, right))
             left = right
         return sp.And(*parts) if parts else left
 
-    def related(self) -> tuple[str, sp.Basic]:
+    def related(self, left: sp.Basic | None) -> tuple[str, sp.Basic]:
         """A relation and its right side. `k = 0, 1, ...` is read as `k in {0, 1, ...}`."""
         relation = self.take().sign
         if relation == "in" or (relation == "=" and ranges.at_list(self)):
-            return "in", ranges.number_set(self)
+            return "in", ranges.fitted(self, left, ranges.number_set(self))
         if (
             relation in ("sim", "~")
             and self.notes
@@ -125,6 +159,7 @@ class Parser(Cursor):
             sign = self.take()
             terms.append(self.with_sign(sign, self.product()))
         total = building.add([self.number(t, first) for t in terms]) if terms[1:] else terms[0]
+        total = self.defined(total, first)
         return calculus.evaluated(self, total) if self.at_evaluation_bar() else total
 
     def at_evaluation_bar(self) -> bool:
@@ -147,29 +182,27 @@ class Parser(Cursor):
         if self.at("pm", "mp"):
             with self.nested():
                 return self.with_sign(self.take(), self.product())
+        is_later_term = self.place > 0 and self.last.sign in ("+", "-")
         negative = self.signs()
         factors = [self.factor("", False)]
-        while self.at("*", "/", "%", "//") or self.at_operand():
+        while self.at(*_JOINTS) or self.at_operand():
             spaced = bool(self.peek().space)
-            joint = self.accept("*", "/", "%", "//")
+            joint = self.accept(*_JOINTS)
             if joint is None and not at_indicator(self):
                 check_number(self, factors[-1])
+            if joint and joint.sign in _DIVISIONS:
+                check_division(self, is_later_term, self.mathematica)
             factors.append(self.factor(joint.sign if joint else "", spaced))
         if len(factors) == 1 and not negative:
             return factors[0].value
         factors = [f.with_value(self.number(f.value, f.first)) for f in factors]
         check_product(self.source, factors, self.declared, not self.mathematica)
-        values = [sp.S.NegativeOne] if negative else []
-        for factor in factors:
-            if factor.joint in ("%", "//"):
-                left, right = building.multiply(values), factor.value
-                quotient = left * building.power(right, sp.S.NegativeOne)
-                values = [sp.Mod(left, right) if factor.joint == "%" else sp.floor(quotient)]
-            elif factor.joint == "/":
-                values.append(building.power(factor.value, sp.S.NegativeOne))
-            else:
-                values.append(factor.value)
-        return building.multiply(values)
+        return self.defined(_multiplied(factors, negative), factors[0].first)
+
+    def defined(self, value: sp.Basic, first: Token) -> sp.Basic:
+        if value is sp.nan:
+            raise self.fail("An undefined value, such as oo - oo,", token=first, cause="diverges")
+        return value
 
     def signs(self) -> bool:
         """Read any run of + and -, and say whether it negates."""
@@ -300,6 +333,8 @@ class Parser(Cursor):
         return items
 
     def brackets(self) -> sp.Basic:
+        if not self.notes and (parameter := self.numbered_parameter()) is not None:
+            return parameter
         opening = self.take()
         items = self.items()
         trailing_comma = self.last.sign == ","
@@ -314,6 +349,20 @@ class Parser(Cursor):
         if self.notes and opening.sign != "{" and self.at("_"):
             return calculus.bracket(self, self.number(items[0]))
         return items[0]
+
+    def numbered_parameter(self) -> sp.Symbol | None:
+        """ROOT's [0], which it names p0. Its [mean] needs no rule, but [x] may be a floor."""
+        opening, inside, closer = map(self.peek, range(3))
+        if (opening.sign, closer.sign) != ("[", "]"):
+            return None
+        is_degree = self.place > 0 and self.last.sign == "sqrt"
+        if inside.is_name and not is_degree and (inside.text == "x" or "x" not in self.bare):
+            name = self.source.written(inside)
+            raise self.source.ambiguity(opening.start, closer.end, f"floor({name})", f"({name})")
+        if not inside.text.isdigit() or is_degree:
+            return None
+        self.place += 3
+        return symbol(f"p{inside.text}")
 
     def absolute(self) -> sp.Expr:
         opening = self.take()

@@ -35,4 +35,6 @@ def indicator(parser: Parser) -> sp.Expr:
             return building.indicator(parser.condition(parser.atom(), token))
     members = ranges.number_set(parser)
     subject = parser.atom() if parser.at("(") else SUBJECT
-    return building.indicator(building.compare(subject, "in", members))
+    return building.indicator(
+        building.compare(subject, "in", ranges.fitted(parser, subject, members))
+    )

@@ -1,29 +1,14 @@
-"""The frame around a formula: wrapping braces, the final stop, bracketed ranges, `f(x) =`."""
+"""The frame around a formula: wrapping braces, the final stop, and bracketed ranges."""
 
-import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from derive.formula.functions import is_elementary, is_function
+from derive.formula.functions import is_function
 from derive.formula.source import Source, Space, Token, closing, within
 from derive.formula.spellings import BRACKETS, CLOSERS, RELATIONS
 
 MAX_DEPTH = 50
 INDICATORS = frozenset({"I", "chi", "indicator", "1"})
 _STOPS = frozenset({".", ",", ";"})
-
-
-_PHYSICAL_HEAD = re.compile(
-    r"(?:frac )?d ?\w+ (?:/ )?d ?(?P<per>\w+)|(?:\||lvert) \w+ \( (?P<of>\w+) \) (?:\||rvert) \^ 2"
-)
-
-
-@dataclass(frozen=True)
-class Head:
-    """What `f(x; a, b) =` declares."""
-
-    variable: str | None = None
-    names: tuple[str, ...] = ()
-    is_written: bool = True
 
 
 def holds_condition(tokens: list[Token], opening: int) -> bool:
@@ -114,74 +99,3 @@ def part_range(tokens: list[Token]) -> list[Token]:
         for place in (i for i in starts if tokens[i].space):
             tokens[place] = replace(tokens[place], space=Space.GAP)
     return tokens
-
-
-def behead(tokens: list[Token]) -> tuple[Head, list[Token]]:
-    """Remove `f(x) =`, `P(X = k) =` or `lambda x:` from the start, and where it is repeated."""
-    head, length = _head(tokens)
-    if not length:
-        return Head(is_written=False), tokens
-    written, body = [token.text for token in tokens[:length]], tokens[length:]
-    again = Head()
-    if body[1:] and (body[1].sign in ("(", "[") or body[0].text in ("return", "lambda")):
-        again, length_again = _head(body)
-        del body[:length_again]
-    for place in reversed(list(within(body, 0))):
-        if [token.text for token in body[place : place + length]] == written and body[
-            place + length :
-        ]:
-            body[place : place + length + 1] = [replace(body[place + length], space=Space.GAP)]
-    return Head(head.variable or again.variable, head.names + again.names), body
-
-
-def _head(tokens: list[Token]) -> tuple[Head, int]:
-    if physical := _physical_head(tokens):
-        return physical
-    if len(tokens) < 2 or not tokens[0].is_name or is_elementary(tokens[0].text):
-        return Head(), 0
-    if tokens[0].text == "return":
-        return Head(), 1
-    if tokens[0].text == "def" and (colon := _colon(tokens)):
-        return _declared(tokens[2:colon]), colon + 1
-    if tokens[0].text == "lambda" and tokens[1].is_name:
-        colon = _colon(tokens)
-        return (_declared(tokens[1:colon]), colon + 1) if colon else (Head(), 0)
-    place = 1
-    if tokens[1].sign == "_" and tokens[2:]:
-        place = (closing(tokens, 2) if tokens[2].sign == "{" else 2) + 1
-    head = Head()
-    if place < len(tokens) and tokens[place].sign in ("(", "["):
-        last = closing(tokens, place)
-        head, place = _declared(tokens[place + 1 : last]), last + 1
-        if tokens[0].text == "function":
-            return head, place
-    defines = place < len(tokens) and tokens[place].sign in ("=", "propto", "~", "sim", ":")
-    return (head, place + 1) if defines else (Head(), 0)
-
-
-def _physical_head(tokens: list[Token]) -> tuple[Head, int] | None:
-    """`dN/dE =` and `|ψ(x)|² =`. The variable counts only if the formula has it."""
-    end = next((i for i, token in enumerate(tokens[:20]) if token.sign in ("=", "propto")), 0)
-    written = " ".join(token.text for token in tokens[:end] if token.sign not in ("{", "}"))
-    if not (match := _PHYSICAL_HEAD.fullmatch(written)):
-        return None
-    name = match["per"] or match["of"]
-    return Head(name if any(token.text == name for token in tokens[end:]) else None), end + 1
-
-
-def _colon(tokens: list[Token]) -> int:
-    return next((place for place in within(tokens, 0) if tokens[place].sign == ":"), 0)
-
-
-def _declared(arguments: list[Token]) -> Head:
-    names: list[str] = []
-    leading = None
-    for place, token in enumerate(arguments):
-        if token.sign in (";", "|", "mid") and leading is None:
-            leading = list(names)
-        if token.is_name:
-            following = [t.text for t in arguments[place + 1 : place + 2]]
-            if following != ["="] or names:  # the X of P(X = k) is not in the formula
-                names.append(token.text)
-    leading = names if leading is None else leading
-    return Head("x" if "x" in leading else next(iter(leading), None), tuple(names))

@@ -15,7 +15,7 @@ from derive.formula.functions import (
     nearest_function,
 )
 from derive.formula.layout import INDICATORS
-from derive.formula.source import Source, Space, Token, closing
+from derive.formula.source import Source, Space, Token, closing, follows_operand, is_applied
 from derive.formula.spellings import ACCENTS, CONSTANTS, GREEK, MARKS, RELATIONS
 
 MAX_NAME = 64
@@ -133,6 +133,9 @@ def _split_latex_runs(tokens: list[Token]) -> list[Token]:
     split = []
     for place, token in enumerate(tokens):
         called = _at(tokens, place + 1).sign == "(" and is_function(token.text) and token.text[2:]
+        called = called or (
+            token.text[3:] and is_function(token.text) and is_applied(tokens, place)
+        )
         whole = called or token.text in ("mu", "nu", "oo")
         if token.kind == "letters" and not whole:
             split += _split(token, part.findall(token.text))
@@ -179,6 +182,9 @@ class _Evidence:
             return [run]
         if digits := _WITH_DIGITS.fullmatch(run):
             return self.around_digits(token, following, *digits.groups())
+        is_last = following.sign in (END, ",") and follows_operand(self.tokens, place)
+        if is_last and run == f"d{self.likely}":
+            return ["d", self.likely]  # a differential, which is refused by that name
         parts = self.decomposition(run, following, self.known | {self.likely})
         if parts is None:
             is_misspelt = _calls(following) and run[2:] and nearest_function(run, elementary=True)

@@ -74,6 +74,15 @@ def number_set(parser: Parser) -> sp.Set:
     return sp.Union(*parts, evaluate=False) if parts[1:] else parts[0]
 
 
+def fitted(parser: Parser, element: sp.Basic | None, members: sp.Set) -> sp.Set:
+    """The set for an element that may be a pair: in (m, n) ∈ ℤ, each is a member."""
+    parts = element if isinstance(element, sp.Tuple) else [element]
+    if element is not None and not all(isinstance(part, sp.Expr) for part in parts):
+        raise parser.fail("Expected a number before this range", token=parser.last)
+    is_each = isinstance(element, sp.Tuple) and not isinstance(members, sp.ProductSet)
+    return sp.ProductSet(*[members] * len(parts)) if is_each else members
+
+
 def _one_set(parser: Parser) -> sp.Set:
     token = parser.peek()
     if token.sign in ("ℝ", "ℕ", "ℤ") or token.text in _LETTERS:

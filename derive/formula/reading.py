@@ -13,13 +13,16 @@ from derive.deadline import TimeUp, deadline
 from derive.errors import Error
 from derive.formula import building
 from derive.formula.cursor import END
+from derive.formula.foreign import translate
 from derive.formula.grammar import Parser
-from derive.formula.layout import behead, tidy
+from derive.formula.head import behead
+from derive.formula.layout import tidy
 from derive.formula.names import join_names, resolve_runs
 from derive.formula.objects import Importer
 from derive.formula.pieces import joined, read_pieces
 from derive.formula.source import Source, Token
 from derive.formula.statements import Statement, distribute, statements
+from derive.formula.stray_names import check_names
 from derive.formula.support import conjuncts
 from derive.formula.tokens import source_of, tokenize
 from derive.notation import symbol
@@ -47,12 +50,12 @@ def guarded() -> Iterator[None]:
         raise Error(
             "limit", "The formula is nested too deeply, or its numbers are too large. Simplify it."
         ) from None
-    except (TypeError, ValueError, ArithmeticError, NotImplementedError) as error:
+    except (ValueError, ArithmeticError, NotImplementedError) as error:
         raise Error("unsupported", f"SymPy cannot build this formula: {error}") from error
 
 
 def tokens_of(source: Source) -> list[Token]:
-    return join_names(source, tidy(source, tokenize(source)))
+    return join_names(source, tidy(source, translate(source, tokenize(source))))
 
 
 def canonical_name(text: str | sp.Symbol) -> str:
@@ -116,13 +119,20 @@ def read_expression(source: object, names: Names = ()) -> sp.Expr:
 
     def read(text: str) -> sp.Expr:
         text_source = source_of(text)
-        head, tokens = behead(tokens_of(text_source))
+        head, tokens = behead(text_source, tokens_of(text_source))
+        if head.function:
+            problem = f"The left side holds {head.function}({head.variable}) in place of a variable"
+            advice = "Give it a name, and write the formula in that name."
+            raise text_source.error(0, problem, advice, "ambiguous")
         declared = [*known, *head.names]
         parser = Parser(text_source, resolve_runs(text_source, tokens, declared, None), declared)
         pieces, general = read_pieces(text_source, all_statements(parser), head.is_written)
         if not pieces or general:
             raise text_source.error(0, "Expected a number or a formula")
-        return with_euler(joined(text_source, pieces, sp.S.Zero), set(map(symbol, known)))
+        value, variables = joined(text_source, pieces, sp.S.Zero), set(map(symbol, known))
+        if variables:
+            check_names(text_source, parser.tokens, value, variables, declared)
+        return with_euler(value, variables)
 
     with guarded():
         value = (

@@ -9,6 +9,7 @@ from derive.errors import Cause, Error
 from derive.formula.spellings import BRACKETS, CLOSERS
 
 _CONTEXT = 60  # characters quoted on each side of a fault
+_OPERAND_STARTS = frozenset({*BRACKETS, "frac", "sqrt", "√", "∛", "lvert"})
 
 
 class Ambiguity(Error):
@@ -33,6 +34,7 @@ class Token:
     start: int
     end: int
     space: Space = Space.NONE  # before it
+    library: str = ""  # that its prefix names, as in np.exp
 
     @property
     def sign(self) -> str:
@@ -59,6 +61,28 @@ def closing(tokens: Sequence[Token], opening: int) -> int:
     """The place of the bracket that closes this one, or else of the last token."""
     *_, last = len(tokens) - 1, *within(tokens, opening + 1)
     return last if tokens[last].sign in CLOSERS else len(tokens) - 1
+
+
+def follows_operand(tokens: Sequence[Token], place: int) -> bool:
+    before = tokens[place - 1]
+    return place > 0 and (
+        before.sign in {*CLOSERS, "|", "!"} or before.kind not in ("sign", "word")
+    )
+
+
+def is_applied(tokens: Sequence[Token], place: int) -> bool:
+    """Whether an operand follows the name, or its power, with no sign between: tg x, tg^2(x)."""
+    place += 1
+    if tokens[place + 1 :] and tokens[place].sign == "^":
+        place += 1 + (tokens[place + 1].sign == "-")
+        is_group = tokens[place:] and tokens[place].sign in BRACKETS
+        place = (closing(tokens, place) if is_group else place) + 1
+    if place >= len(tokens) or tokens[place].space == Space.GAP:
+        return False
+    following = tokens[place]
+    if following.sign == "|":
+        return sum(token.sign == "|" for token in tokens[:place]) % 2 == 0
+    return following.kind not in ("sign", "word") or following.sign in _OPERAND_STARTS
 
 
 @dataclass(frozen=True)

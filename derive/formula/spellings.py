@@ -28,6 +28,8 @@ CONSTANTS = {
     "EulerGamma": sp.EulerGamma,
     "Catalan": sp.Catalan,
     "GoldenRatio": sp.GoldenRatio,
+    "Degree": sp.pi / 180,
+    "M_TAU": 2 * sp.pi,
     "M_PI_2": sp.pi / 2,
     "M_PI_4": sp.pi / 4,
     "M_1_PI": 1 / sp.pi,
@@ -76,7 +78,7 @@ SIGNS = _by_spelling(
         "*": r"* .* \cdot \times \ast \star \cdotp",
         "/": r"/ ./ \div",
         "**": "** .^",
-        "%": r"% %% \bmod",
+        "mod": r"\bmod",
         "=": r"= := <- \equiv \coloneqq \triangleq ← \leftarrow \gets",
         "<": r"< \lt",
         ">": r"> \gt",
@@ -120,7 +122,7 @@ SIGNS = _by_spelling(
         "cup": r"∪ \cup",
         "indicator": "𝟙 𝕀",
     }
-) | {sign: sign for sign in _set_of("+ - ^ _ ( ) { } , ! ' ? ~ == // √ ∛ ∜ ℝ ℕ ℤ")}
+) | {sign: sign for sign in _set_of("+ - ^ _ ( ) { } , ! ' ? ~ == // % %% %/% √ ∛ ∜ ℝ ℕ ℤ")}
 
 RELATIONS = frozenset({"=", "==", "<", "<=", ">", ">=", "!=", "approx", "propto", "in", "sim"})
 BRACKETS = {

@@ -81,7 +81,7 @@ def _chain(parser: Parser, has_choice: bool) -> Statement:
     relations = []
     while parser.at(*RELATIONS, "~"):
         start = parser.peek(1).start
-        relation, side = parser.related()
+        relation, side = parser.related(sides[-1])
         relations.append(relation)
         sides.append(side)
         spans.append((start, parser.last.end))

@@ -8,14 +8,15 @@ from typing import Any
 
 from derive.errors import Error
 from derive.formula import spellings
-from derive.formula.functions import is_function
+from derive.formula.dialects import LIBRARIES, library_of
+from derive.formula.foreign import is_foreign
+from derive.formula.functions import is_elementary, is_function
 from derive.formula.source import Source, Space, Token
 from derive.formula.spellings import GREEK_LETTERS, NAME_COMMANDS, SIGNS, WORDS
 
 MAX_LENGTH = 200_000
 
 _LATEX = re.compile(r"\$|\\(?!\[[A-Z][a-z]\w*\])")
-_MODULES = "np|numpy|jnp|math|Math|scipy|special|sp|sc|sps|sympy|sym|stats|st|torch|mp|mpmath"
 _LONG_SIGNS = (s for s in (*SIGNS, *WORDS) if s[1:] and s[0] != "\\" and not s.isalpha())
 _GROUP = r"\{[^{}]*(?:\{[^{}]*\})?\}"
 _PATTERN = re.compile(
@@ -23,8 +24,8 @@ _PATTERN = re.compile(
         f"(?P<{kind}>{pattern})"
         for kind, pattern in {
             "blank": r"\s+",
-            "skipped": rf"(?:(?:{_MODULES})\.|std::)+(?=[A-Za-z])"
-            r"|\\(?:label|tag|(?:text)?color|[hv]space|[hv]?phantom)\*?\s*\{[^{}]*\}"
+            "prefix": rf"(?:(?:{'|'.join(LIBRARIES)})(?:\.|::))+(?=[A-Za-z])",
+            "skipped": r"\\(?:label|tag|(?:text)?color|[hv]space|[hv]?phantom)\*?\s*\{[^{}]*\}"
             r"|\\(?:left|right)\s*\.",
             "marked": rf"\\(?:overset|stackrel)\s*{_GROUP}\s*\{{\s*(?:=|\\sim)\s*\}}",
             "hypergeometric": r"(?:\{\})?_\{?[012]\}?F_\{?1\}?",
@@ -42,6 +43,10 @@ _PATTERN = re.compile(
     )
 )
 _TEX_LETTERS = re.compile("[A-Za-z]+")
+_TYPED_POWER = re.compile(r"([dDf])([-+]?)([0-9]+)(?![\w.])")
+_TEX_COMMENT = re.compile(r"[% \t]*(?:[^\W\d]{2}.*|$)", re.MULTILINE)
+_ROMAN_WORD = re.compile(r"\s*([A-Za-z]+)\s*\}")
+_CELL_DOLLAR = re.compile(r"\$(?=[A-Z]+\$?\d)|(?<=[A-Z])\$(?=\d)")
 _MORE_DIGITS = re.compile(r"\\l?dots|\.\.\.")
 _STYLED = re.compile(r"\s*(?:\{|\\?[A-Za-z0-9])")
 _SPECIAL_LETTER = re.compile(r"\s*(?:\{\s*([1IRNZ])\s*\}|([1IRNZ]))")
@@ -56,6 +61,8 @@ _SCRIPTS = {"<super>": "^", "<sub>": "_"}
 def source_of(text: str, latex: bool = False) -> Source:
     if len(text) > MAX_LENGTH:
         raise Error("limit", f"The text has {len(text):,} characters; the limit is {MAX_LENGTH:,}.")
+    if text.startswith("=") and not latex:  # a spreadsheet's $B$1 is B1
+        text = _CELL_DOLLAR.sub("", text)
     source = Source(text, latex or bool(_LATEX.search(text)))
     if eaten := _EATEN_BACKSLASH.search(text):
         raise source.error(eaten.start(), "A backslash became a control character", _RAW_STRING)
@@ -101,7 +108,8 @@ class _Lexer:
         self.space = Space.NONE
         self.styles = [""]  # one for each open brace; a style's own braces are no tokens
         self.size = ""  # the \left or \right that waits for its bracket
-        self.size_start = 0
+        self.library = ""  # of the prefix that waits for its name
+        self.lead_start = 0  # of either
         self.open_cases = 0
 
     def run(self) -> list[Token]:
@@ -112,10 +120,10 @@ class _Lexer:
 
     def emit(self, kind: Any, text: str) -> None:
         start, end = self.origins[self.start], self.origins[self.end - 1] + 1
-        if self.size:
-            start = self.size_start
-        self.tokens.append(Token(kind, text, start, end, self.space))
-        self.space, self.size = Space.NONE, ""
+        if self.size or self.library:
+            start = self.lead_start
+        self.tokens.append(Token(kind, text, start, end, self.space, self.library))
+        self.space, self.size, self.library = Space.NONE, "", ""
 
     def last_sign(self) -> str:
         return self.tokens[-1].sign if self.tokens else ""
@@ -129,9 +137,10 @@ class _Lexer:
     def read(self, kind: str | None, text: str) -> None:
         match kind:
             case "skipped":
-                if text.endswith(".") and self.text.startswith("sinc", self.end):
-                    self.end += len("sinc")
-                    self.emit("name", "sinc_sympy" if text.startswith("sym") else "sinc_numpy")
+                pass
+            case "prefix":
+                self.library = library_of(re.findall("[A-Za-z]+", text))
+                self.lead_start = self.origins[self.start]
             case "blank":
                 self.widen(Space.GAP if "\n" in text and not self.source.latex else Space.BLANK)
             case "environment":
@@ -167,11 +176,23 @@ class _Lexer:
             power = self.source.text[start:end].partition("e")[2]
             readings = f"{text}*{following[0]}", f"{mantissa}e^({power})"
             raise self.source.ambiguity(start, end, *readings)
-        if "." in text and re.fullmatch(r"f[\s*/+)-]?", following) and "*" in self.text:
+        if not e and not self.source.latex and (power := _TYPED_POWER.match(self.text, self.end)):
+            self.typed_power(text, power)
+        elif "." in text and re.fullmatch(r"f[\s*/+)-]?", following) and "*" in self.text:
             self.end += 1  # C's suffix for a float
         if "." in text and (dots := _MORE_DIGITS.match(self.text, self.end)):
             self.end = dots.end()
         self.emit("number", text.replace("{,}", ".").replace("*^", "e").replace("_", ""))
+
+    def typed_power(self, mantissa: str, power: re.Match[str]) -> None:
+        """Fortran's 0.5d0 and Julia's 1f-3 are numbers, but 2d-1 is a product."""
+        letter, sign, digits = power.groups()
+        if digits == "0" and "." in mantissa and "*" in self.text:
+            self.end = power.end()
+        elif not sign or "." in mantissa or mantissa == "1":
+            start, end = self.origins[self.start], self.origins[power.end() - 1] + 1
+            readings = f"{mantissa}e{sign}{digits}", f"{mantissa}*{letter}{sign}{digits}"
+            raise self.source.ambiguity(start, end, *readings)
 
     def letters(self, text: str) -> None:
         style = self.styles[-1]
@@ -180,7 +201,7 @@ class _Lexer:
             self.end = self.start + len(text)
         if self.last_sign() == "_":
             self.emit("name" if style else "letters", text)
-        elif text in ("where", "If") and self.text.startswith(("(", "["), self.end):
+        elif text in ("where", "If", "IF") and self.text.startswith(("(", "["), self.end):
             self.emit("name", "Ifelse")
         elif (
             text == "mod"
@@ -188,10 +209,10 @@ class _Lexer:
             and self.followed_by_blank()
             and self.last_sign() in ("", ")")
         ):
-            self.emit("sign", "%")
-        elif text == "lg":
+            self.emit("sign", "mod")
+        elif text in ("lg", "lgx"):
             start = self.origins[self.start]
-            raise self.source.ambiguity(start, start + len(text), "log10", "log2")
+            raise self.source.ambiguity(start, start + len("lg"), "log10", "log2")
         elif text == "in":
             self.emit("sign", "in")
         elif text in WORDS or (text.lower() in WORDS and text[2:]):
@@ -201,10 +222,10 @@ class _Lexer:
         elif text in spellings.CONSTANT_SPELLINGS:
             self.emit("name", spellings.CONSTANT_SPELLINGS[text])
         else:
-            self.emit("name" if style else "letters", text)
+            self.emit("name" if style or self.library else "letters", text)
 
     def is_called(self, text: str) -> bool:
-        return is_function(text) or bool(_CALL_NEXT.match(self.text, self.end))
+        return is_function(text) or is_foreign(text) or bool(_CALL_NEXT.match(self.text, self.end))
 
     def symbol(self, text: str) -> None:
         latex = self.source.latex
@@ -216,8 +237,11 @@ class _Lexer:
             self.widen(Space.GAP)
         elif latex and text == "~":
             self.widen(Space.TYPESET)
-        elif latex and text == "%":
-            self.end += len(self.text[self.end :].partition("\n")[0])
+        elif latex and text in ("%", "%%"):
+            if not (comment := _TEX_COMMENT.match(self.text, self.end)):
+                advice = "Remove the comment, or write a remainder as mod(a, b)."
+                raise self.fail("A comment or a remainder", advice, "ambiguous")
+            self.end = comment.end()
         elif text == "%" and not self.space and self.tokens and self.tokens[-1].kind == "number":
             raise self.fail("A percent sign", "Write 50% as 0.5, and a remainder as mod(a, b).")
         elif text == "<-" and (self.space == Space.NONE or not self.followed_by_blank()):
@@ -249,7 +273,7 @@ class _Lexer:
             self.emit("name", NAME_COMMANDS[text])
         elif text in WORDS:
             self.emit("word", WORDS[text])
-        elif is_function(text[1:]):
+        elif is_function(text[1:]) or is_foreign(text[1:]):
             self.emit("name", text[1:])
         elif text.startswith("\\"):
             known = [*SIGNS, *NAME_COMMANDS, r"\exp", r"\log", r"\sin", r"\cos", r"\left"]
@@ -264,13 +288,15 @@ class _Lexer:
     def command(self, text: str) -> None:
         name = text[1:].rstrip("*")
         if name in spellings.SIZES:
-            self.size, self.size_start = name, self.origins[self.start]
+            self.size, self.lead_start = name, self.origins[self.start]
         elif name in spellings.SPACES:
             self.widen(Space.TYPESET)
         elif name in spellings.GAPS:
             self.widen(Space.GAP)
         elif name in spellings.TEXT_STYLES | spellings.UPRIGHT_STYLES | spellings.FONTS:
             self.style(name)
+        elif name == "rm" and self.last_sign() == "{" and self.is_roman_function():
+            self.space, self.styles[-1] = self.tokens.pop().space, "upright"
         elif name in spellings.ACCENTS:
             self.emit("sign", spellings.ACCENTS[name])
         elif name in ("R", "N", "Z"):
@@ -281,6 +307,12 @@ class _Lexer:
             self.spelled(text)
         if name.isalpha() and self.text.startswith(" ", self.end):
             self.end += 1  # this blank only ends the command
+
+    def is_roman_function(self) -> bool:
+        """Whether this is plain TeX's {\\rm tg}, whose braces only end the font."""
+        word = _ROMAN_WORD.match(self.text, self.end)
+        is_script = any(token.sign in ("_", "^") for token in self.tokens[-2:])
+        return bool(word and not is_script and (is_foreign(word[1]) or is_elementary(word[1])))
 
     def style(self, name: str) -> None:
         special = _SPECIAL_LETTER.match(self.text, self.end)

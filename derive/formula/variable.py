@@ -9,6 +9,7 @@ from derive.notation import symbol
 _DEFAULTS = ("t", "r", "theta")
 _DISCRETE_DEFAULTS = ("k", "n")
 _USUAL = frozenset({"t", "r", "y", "z", "u", "v", "w"})  # seldom parameters
+USUAL_VARIABLES = _USUAL | {"x"}
 
 
 def choose_variable(

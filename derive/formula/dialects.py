@@ -1,0 +1,114 @@
+"""Where a library or a language gives a function another meaning than our table does."""
+
+import sympy as sp
+
+from derive.arithmetic import special
+from derive.formula.building import call
+from derive.formula.functions import Builder, forms_of, logarithm, swapped
+
+Forms = dict[int, Builder]  # by the number of arguments
+
+LIBRARIES = {
+    prefix: library
+    for library, prefixes in {
+        "NumPy": "np numpy jnp jax",
+        "SciPy": "scipy special sc sps",
+        "scipy.stats": "stats st",
+        "SymPy": "sympy sym",
+        "SymPy or SciPy": "sp",
+        "mpmath": "mp mpmath",
+        "PyTorch": "torch",
+        "Python": "math",
+        "JavaScript": "Math",
+        "C++": "std",
+        "ROOT": "TMath",
+    }.items()
+    for prefix in prefixes.split()
+}
+# Here a remainder has the sign of the dividend, and // begins a comment.
+C_FAMILY = frozenset({"JavaScript", "C++", "ROOT"})
+# Constants only after a prefix, by their names in `CONSTANTS`.
+LIBRARY_CONSTANTS = {
+    "E": "e",
+    "tau": "M_TAU",
+    "euler": "EulerGamma",
+    "catalan": "Catalan",
+    "phi": "GoldenRatio",
+} | {name: f"M_{name}" for name in ("LN2", "LN10", "SQRT2", "SQRT1_2")}
+# Which argument usually holds the variable, where MATLAB, Maple or Julia has it at the other end.
+USUAL_PLACES = {"log": 0, "lambertw": 0} | dict.fromkeys(
+    ("gammainc", "gammaincinv", "betainc", "betaincinv"), -1
+)
+
+
+def _gamma_between(a: sp.Expr, lower: sp.Expr, upper: sp.Expr) -> sp.Expr:
+    if lower == 0:
+        return call(sp.lowergamma, a, upper)
+    return call(sp.uppergamma, a, lower) - call(sp.uppergamma, a, upper)
+
+
+def _beta_up_to(x: sp.Expr, a: sp.Expr, b: sp.Expr) -> sp.Expr:
+    return call(sp.beta, a, b) * call(special.betainc, a, b, x)
+
+
+def _half_step(x: sp.Expr) -> sp.Expr:
+    return forms_of("heaviside")[2](x, sp.S.Half)
+
+
+def _laguerre(n: sp.Expr, a: sp.Expr, x: sp.Expr) -> sp.Basic:
+    return forms_of("assoc_laguerre")[3](n, a, x)
+
+
+_SINC: Forms = {1: sp.sinc}
+_NORMALISED_SINC: Forms = {1: lambda x: sp.sinc(sp.pi * x)}
+_SWAPPED_BESSELS: dict[str, Forms] = {
+    name: {2: swapped(getattr(sp, name))} for name in ("besseli", "besselj", "besselk", "bessely")
+}
+# A second argument of `log` is the output array, and one of `max` is an axis.
+_ARRAYS: dict[str, Forms] = {
+    "sinc": _NORMALISED_SINC,
+    "log": {1: sp.log},
+    "gamma": {1: sp.gamma},
+    **dict.fromkeys(("max", "min", "piecewise"), {}),
+}
+# By the name in lower case. No forms mean that the function has no counterpart here.
+_MEANINGS: dict[str, dict[str, Forms]] = {
+    "NumPy": _ARRAYS,
+    "SciPy": _ARRAYS,
+    "PyTorch": _ARRAYS | {"frac": {1: lambda x: sp.sign(x) * sp.frac(abs(x))}},
+    "SymPy": {"sinc": _SINC, "heaviside": forms_of("heaviside") | {1: _half_step}},
+    "SymPy or SciPy": {"heaviside": forms_of("heaviside") | {1: _half_step}},
+    "mpmath": {
+        "sinc": _SINC,
+        "gammainc": {1: sp.gamma, 2: sp.uppergamma, 3: _gamma_between},
+        "betainc": {4: lambda a, b, x, y: _beta_up_to(y, a, b) - _beta_up_to(x, a, b)},
+        "psi": {2: sp.polygamma},
+        "laguerre": {3: _laguerre},
+    },
+    "ROOT": {"gamma": {1: sp.gamma, 2: special.gammainc}},
+    "R": _SWAPPED_BESSELS,
+    "Excel": _SWAPPED_BESSELS
+    | {"log": {1: forms_of("log10")[1], 2: logarithm}, "atan2": {2: swapped(sp.atan2)}},
+    "Mathematica": {
+        "sinc": _SINC,
+        "log": {1: sp.log, 2: swapped(logarithm)},
+        "arctan": {1: sp.atan, 2: swapped(sp.atan2)},
+        "gamma": forms_of("gamma") | {3: _gamma_between},
+        "beta": {2: sp.beta, 3: _beta_up_to},
+        "erf": {1: sp.erf, 2: lambda x, y: sp.erf(y) - sp.erf(x)},
+        "polygamma": forms_of("polygamma") | forms_of("digamma"),
+        "laguerrel": forms_of("laguerre") | {3: _laguerre},
+        "root": {},
+    },
+}
+
+
+def library_of(prefixes: list[str]) -> str:
+    """The last of `sp.special.` names the library, but `torch.special.` is PyTorch's own."""
+    return LIBRARIES[prefixes[0 if prefixes[0] == "torch" else -1]]
+
+
+def forms_in(dialect: str, name: str) -> Forms:
+    if dialect == "scipy.stats" and not name.startswith("norm."):
+        return {}  # its gamma and beta are laws
+    return _MEANINGS.get(dialect, {}).get(name.lower(), forms_of(name))
