@@ -11,7 +11,7 @@ import derive
 from derive.cli import options
 from derive.cli.options import by_suffix, derivation
 from derive.cli.output import destination, write_text
-from derive.cli.parsing import BAD_INPUT, Command, Program, complain, read_count, through
+from derive.cli.parsing import BAD_INPUT, Command, Program, complain, read_count, tell, through
 
 _FORMATS = {".txt": "text", ".md": "markdown", ".tex": "latex", ".html": "html", ".json": "json"}
 _LANGUAGES = {".py": "numpy", ".c": "c", ".h": "c", ".cpp": "c", ".glsl": "glsl", ".rs": "rust"}
@@ -54,7 +54,7 @@ def steps(
     found, form = derivation(**problem), form or by_suffix(output, _FORMATS, "text")
     if values and form != "html":
         read_values(found.recipe, values, partial=True)
-        click.echo("derive: the steps keep the parameters as symbols, despite --set.", err=True)
+        tell("the steps keep the parameters as symbols, despite --set.")
     if form == "text":
         write_text(render.text(found, width, encoding="utf-8" if output else None), output)
     else:

@@ -1,10 +1,10 @@
 """Draws written as CSV or .npy, a block at a time, so that memory does not grow with the count."""
 
-import csv
-import io
+import re
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,8 @@ from derive.errors import Error
 
 BLOCK = 2**20  # even, so that no Box-Muller pair is split
 _SLOW = 8 * BLOCK  # draws from which a progress bar is worth showing
+_STARTS_FORMULA = re.compile(r"(?!-[\d.]+\Z)(?:[\t\r\n]|\s*[-=+@－＝＋＠])")
+_NEEDS_NO_QUOTES = re.compile(r'[^",;\t\r\n]+')  # some spreadsheets part cells at ; or a tab
 
 
 def write_draws(
@@ -64,6 +66,14 @@ def _csv(block: np.ndarray) -> bytes:
         array = orjson.dumps(np.ascontiguousarray(block), option=orjson.OPT_SERIALIZE_NUMPY)
         between = b"],[" if block.ndim == 2 else b","
         return array.strip(b"[]").replace(between, b"\n") + b"\n"
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(block.reshape(len(block), -1).tolist())
-    return text.getvalue().encode(errors="surrogateescape")
+    cell = cache(_cell) if block.dtype.kind == "U" else _cell
+    rows = (",".join(map(cell, row)) + "\n" for row in block.reshape(len(block), -1).tolist())
+    return "".join(rows).encode(errors="surrogateescape")
+
+
+def _cell(value: object) -> str:
+    """A label gets an apostrophe where a spreadsheet would run it, and quotes as in RFC 4180."""
+    if not isinstance(value, str):
+        return str(value)
+    text = f"'{value}" if _STARTS_FORMULA.match(value) else value
+    return text if _NEEDS_NO_QUOTES.fullmatch(text) else '"{}"'.format(text.replace('"', '""'))

@@ -8,7 +8,8 @@ import click
 from click import option
 
 import derive
-from derive.cli.parsing import read_one, read_settings, read_support, read_table, through
+from derive.cli.parsing import read_one, read_settings, read_support, through
+from derive.cli.tables import read_table
 
 if TYPE_CHECKING:
     from derive.derivation import Derivation

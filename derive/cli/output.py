@@ -10,6 +10,8 @@ from typing import BinaryIO
 
 from derive.errors import Error
 
+_drafts: set[Path] = set()
+
 
 @contextmanager
 def destination(path: Path | None) -> Iterator[BinaryIO]:
@@ -24,8 +26,6 @@ def destination(path: Path | None) -> Iterator[BinaryIO]:
             with _replacing(path.resolve()) as stream:
                 yield stream
     except OSError as error:
-        if path is None:  # Python flushes once more as it ends, and would complain
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if not isinstance(error, BrokenPipeError):  # the reader has all that it wants
             place = path or "the output"
             raise Error("limit", f"Cannot write {place}: {error.strerror or error}.") from None
@@ -34,6 +34,7 @@ def destination(path: Path | None) -> Iterator[BinaryIO]:
 @contextmanager
 def _replacing(path: Path) -> Iterator[BinaryIO]:
     draft = path.with_name(f".derive-{os.urandom(6).hex()}.part")
+    _drafts.add(draft)
     try:
         with draft.open("xb") as stream:
             if path.exists():
@@ -42,11 +43,17 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
             yield stream
         draft.replace(path)
     finally:
+        remove_drafts()
+
+
+def remove_drafts() -> None:
+    for draft in _drafts:
         draft.unlink(missing_ok=True)
+    _drafts.clear()
 
 
 def write_text(text: str, path: Path | None) -> None:
-    """A file is UTF-8. Standard output has its own encoding, and escapes for what that lacks."""
+    """A file is UTF-8. A terminal has its own encoding, and escapes for what that lacks."""
     encoding = "utf-8" if path else sys.stdout.encoding
     with destination(path) as stream:
         stream.write((text.rstrip("\n") + "\n").encode(encoding, "backslashreplace"))

@@ -1,7 +1,8 @@
 """The words of a command line, read as they are typed: `--support -oo 0`, `-log(x)`, `-n 1e6`."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from decimal import Decimal, InvalidOperation
 from difflib import get_close_matches
 from itertools import islice, takewhile
@@ -25,14 +26,31 @@ class Program(click.Group):
             args = ["steps", *args]
         return super().parse_args(ctx, args)
 
+    def make_context(self, *args: Any, **settings: Any) -> click.Context:
+        with _as_status():
+            return super().make_context(*args, **settings)
+
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with _as_status():
             return super().invoke(ctx)
-        except Error as error:
-            complain(error)
-            ctx.exit(BAD_INPUT)
-        except KeyboardInterrupt:
-            ctx.exit(INTERRUPTED)
+
+
+@contextmanager
+def _as_status() -> Iterator[None]:
+    """Left to click, a broken stream would end with 1, which means a wrong derivation."""
+    try:
+        yield
+    except click.ClickException as error:
+        with suppress(OSError):
+            error.show()
+        raise SystemExit(BAD_INPUT) from None
+    except BrokenPipeError:  # the reader of the help has all that it wants
+        raise SystemExit(0) from None
+    except (Error, OSError) as error:
+        complain(error)
+        raise SystemExit(BAD_INPUT) from None
+    except KeyboardInterrupt:
+        raise SystemExit(INTERRUPTED) from None
 
 
 class Command(click.Command):
@@ -60,8 +78,13 @@ class Command(click.Command):
         return super().parse_args(ctx, [*options, "--", *arguments])
 
 
-def complain(error: Error) -> None:
-    click.echo(f"derive: error: {error}", err=True)
+def complain(error: Exception) -> None:
+    tell(f"error: {error}")
+
+
+def tell(message: str) -> None:
+    with suppress(OSError):  # nobody is listening, and the exit status still says what happened
+        click.echo(f"derive: {message}", err=True)
 
 
 def read_one(words: Sequence[str]) -> str:
@@ -105,33 +128,6 @@ def read_count(word: str) -> int:
     except InvalidOperation:
         pass
     raise click.BadParameter(f"{word!r} is not a whole number from 0 to 1e18, such as 1000 or 1e6.")
-
-
-def read_table(formula: str) -> dict[Any, str] | None:
-    """`1: 3, 2: 1` or `{heads: 0.6, tails: 0.4}` as a mapping, or None if it is no table."""
-    entries = re.split(r",(?![^()]*\))", formula.strip().removeprefix("{").removesuffix("}"))
-    pairs = [entry.rpartition(":") for entry in entries if entry.strip()]
-    if not pairs or not pairs[0][1] or ":=" in formula or "?" in formula:
-        return None
-    table: dict[Any, str] = {}
-    for label, colon, weight in pairs:
-        outcome = _outcome(label.strip())
-        if not colon or outcome == "":
-            raise Error(
-                "syntax", f"Write {weight.strip()!r} as OUTCOME: WEIGHT, as in 'a: 3, b: 1'."
-            )
-        if outcome in table:
-            raise Error("syntax", f"The table lists the outcome {outcome!r} twice. List it once.")
-        table[outcome] = weight.strip()
-    return table
-
-
-def _outcome(label: str) -> int | float | str:
-    if re.fullmatch(r"[-+]?\d{1,18}", label):
-        return int(label)
-    if re.fullmatch(r"[-+]?(\d+\.\d*|\.\d+|\d+(?=e))(e[-+]?\d+)?", label):
-        return float(label)
-    return label.strip("'\"")
 
 
 def through(read: Callable[[Any], Any]) -> Callable[[click.Context, click.Parameter, Any], Any]:
