@@ -1,19 +1,21 @@
 """Checking formulas that are given by role, and a sampler that is a Python function."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
 from derive.checker.claims import Claims, Equation, Side
-from derive.checker.draws import Fault, draws_fault
+from derive.checker.draws import draws_fault
 from derive.checker.explain import closed_forms
 from derive.checker.findings import IN_LAW, NOT_A_SAMPLER, Counterexample, Finding
 from derive.checker.judge import Judge
 from derive.checker.laws import LEVEL, Law
 from derive.checker.page import Snippet
 from derive.checker.report import Report
+from derive.checker.tails import Fault, clamped_tail, cut_tail, probes
 from derive.checker.trial import TOLERANCE, lattice
 from derive.errors import Error
 from derive.formula import canonical_name, read_expression, read_formula
@@ -21,6 +23,7 @@ from derive.notation import inverse_of, symbol
 from samplers.law import Array
 
 _CALLS = 20_000
+_UNSEEN = 1e-11  # a hundred times the least level of the probes, for the rounding of a function
 
 
 def check_claims(
@@ -78,7 +81,7 @@ def _judge_function(law: Law, sampler: Callable[[float], Any], u: sp.Symbol) -> 
         try:
             with np.errstate(all="ignore"):
                 return np.array([sampler(level) for level in levels], float).reshape(len(levels))
-        except Exception as error:
+        except Exception as error:  # the function is the user's
             rule = "The sampler must turn one number of (0, 1) into one number"
             raise Error("parameter", f"{rule}, but it gave {error!r}.") from error
 
@@ -88,6 +91,11 @@ def _judge_function(law: Law, sampler: Callable[[float], Any], u: sp.Symbol) -> 
         fault = _inversion_fault(law, call, bool(is_rising))
     else:
         fault = draws_fault(law, lambda _: draws)
+    with suppress(Error):  # a function may fail within 1e-13 of an end through rounding alone
+        far = np.append(draws, call(probes(200)[0]))
+        fault = fault or clamped_tail(law, {}, far)
+        if is_rising or is_falling:
+            fault = fault or cut_tail(law, {}, far, _UNSEEN)
     if fault is None:
         return Finding(4, "verified", IN_LAW, name)
     quantile = closed_forms(law)[1]

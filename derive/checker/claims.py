@@ -11,6 +11,7 @@ from sympy.core.function import AppliedUndef
 
 from derive.checker.calculus import Area
 from derive.checker.findings import Counterexample, Finding, Kind
+from derive.checker.guard import contained
 from derive.checker.names import arguments, looks_uniform, same_letter, stem
 from derive.checker.page import Snippet
 from derive.checker.slips import Repair
@@ -206,23 +207,29 @@ def _presentable(formula: sp.Basic) -> sp.Basic:
 
 def _one_reading(row: Snippet, reading: int, claims: Claims) -> Snippet:
     for _ in range(_MOST_AMBIGUITIES):
-        try:
-            read_statements(row.text, latex=row.is_latex)
-        except Ambiguity as doubt:
-            if doubt.readings:
-                row = replace(row, text=doubt.readings[reading])
-                claims.ambiguous.add(row.line)
-                continue
-        except Error:
-            pass
-        break
+        readings: tuple[str, ...] = ()
+        with contained(lambda reason: None):  # the row is read again, and reported then
+            try:
+                read_statements(row.text, latex=row.is_latex)
+            except Ambiguity as doubt:
+                readings = doubt.readings
+        if not readings:
+            break
+        row = replace(row, text=readings[reading])
+        claims.ambiguous.add(row.line)
     return row
 
 
 def _read(
     row: Snippet, names: Iterable[str], functions: Iterable[str], unread: list[Finding]
 ) -> tuple[Statement, ...]:
-    try:
+    def report(reason: str) -> None:
+        if (row.marked or row.display) and _HOLDS_CLAIM.search(row.text):
+            reason = reason.partition("\n")[0].rstrip(":.")
+            whole = Side(None, row, (0, len(row.text)))
+            unread.append(whole.finding("undecided", f"This cannot be read. {reason}."))
+
+    with contained(report):
         found = read_statements(row.text, names=names, functions=functions, latex=row.is_latex)
         operators = set(map(symbol, re.findall(r"\\operatorname\{(\w+)\}", row.text)))
         for side in (
@@ -234,12 +241,7 @@ def _read(
             if side is not None and (unknown := operators & side.free_symbols):
                 raise Error("unknown-function", f"Unknown function {unknown.pop()}")
         return found
-    except Error as error:
-        if (row.marked or row.display) and _HOLDS_CLAIM.search(row.text):
-            reason = str(error).partition("\n")[0].rstrip(":.")
-            whole = Side(None, row, (0, len(row.text)))
-            unread.append(whole.finding("undecided", f"This cannot be read. {reason}."))
-        return ()
+    return ()
 
 
 def _untangled(statements: Iterable[Statement]) -> Iterator[Statement]:
@@ -267,11 +269,10 @@ def _mention(value: Any, subjects: list[sp.Symbol], claims: Claims) -> list[sp.S
 
 
 def _conditions(statement: Statement) -> list[sp.Basic]:
-    if not statement.is_condition:
-        return []
-    try:
-        parts = conjuncts(statement.condition())
-    except (Error, TypeError, AttributeError):  # such as "x in S", which says nothing usable
+    parts: list[sp.Basic] | None = None
+    with contained(lambda reason: None):  # such as "x in S", which says nothing usable
+        parts = conjuncts(statement.condition()) if statement.is_condition else None
+    if parts is None:
         return []
     parts = [part for part in parts if part.free_symbols]
     sides: list[Any] = list(statement.sides)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,9 @@ from derive.checker.findings import Counterexample
 from derive.checker.laws import LEVEL, Law, settings_for
 from derive.checker.scope import SIGN
 from derive.checker.support import Ends, stated_ends
+from derive.checker.tails import Fault, clamped_tail, probes
 from derive.checker.trial import lattice
 from samplers.law import Array
-
-Fault = tuple[str, Counterexample]
 
 _DRAWS = 40_000
 _GAP = {1: 4e-4, 2: 4e-3}  # what the lattice may miss a probability by, in one and more dimensions
@@ -26,17 +25,25 @@ _SETTINGS = 6
 
 def _sample(formulas: Sequence[sp.Expr], at: dict, count: int = _DRAWS) -> tuple[list[Array], dict]:
     """The formulas at evenly spread values of every name that `at` does not fix."""
+    return _at_points(formulas, at, partial(lattice, count))
+
+
+def _at_points(
+    formulas: Sequence[sp.Expr], at: dict, points_in: Callable[[int], Array]
+) -> tuple[list[Array], dict]:
     names = sorted(sp.Tuple(*formulas).free_symbols - set(at), key=str)
-    inputs = dict(zip(names, lattice(count, max(len(names), 1)), strict=False))
+    points = points_in(max(len(names), 1))
+    inputs = dict(zip(names, points, strict=False))
     if SIGN in inputs:
         inputs[SIGN] = np.sign(inputs[SIGN] - 0.5)
-    return [np.broadcast_to(floats(f, {**at, **inputs}), count) for f in formulas], inputs
+    values = [floats(formula, {**at, **inputs}) for formula in formulas]
+    return [np.broadcast_to(value, points.shape[1]) for value in values], inputs
 
 
 def draws_fault(law: Law, draw: Callable[[dict], Array], dimensions: int = 1) -> Fault | None:
     trial = law.trial
     for row in range(min(trial.ordinary, 2)):
-        at = {name: value for name, value in trial.point(row, 0).items() if name in law.parameters}
+        at = law.setting(row)
         draws, x, level = np.sort(draw(at)), trial(law.variable)[row], trial(LEVEL)[row]
         shares = np.searchsorted(draws, x, side="right") / len(draws)
         worst = abs(shares - level).argmax()
@@ -62,7 +69,11 @@ class Single:
 
     def fault(self, formulas: Sequence[sp.Expr]) -> Fault | None:
         dimensions = len(formulas[0].free_symbols - self.parameters)
-        return draws_fault(self.law, lambda at: _sample(formulas, at)[0][0], dimensions)
+        fault = draws_fault(self.law, lambda at: _sample(formulas, at)[0][0], dimensions)
+        if fault or not dimensions:
+            return fault
+        at = self.law.setting(0)
+        return clamped_tail(self.law, at, _at_points(formulas, at, partial(probes, _DRAWS))[0][0])
 
     def is_near(self, formulas: Sequence[sp.Expr]) -> bool:
         """The quick test, with few draws and in floats alone."""

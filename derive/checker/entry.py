@@ -15,7 +15,7 @@ import sympy as sp
 from derive.checker.claims import read_claims
 from derive.checker.findings import Finding
 from derive.checker.judge import Judge
-from derive.checker.page import snippets
+from derive.checker.page import is_tex, snippets
 from derive.checker.report import Report
 from derive.checker.sections import sections
 from derive.checker.support import Ends
@@ -45,13 +45,13 @@ def check_file(
     path: str | PathLike[str], *, support: Any = None, assume: Any = (), encoding: str = "utf-8"
 ) -> Report:
     """As `check`, for the page in this file."""
+    if not isinstance(path, str | PathLike):
+        raise Error("parameter", f"Cannot read {path}: it is not a path.")
     try:
         text = Path(path).read_text(encoding)
-    except (OSError, TypeError) as error:
-        raise Error(
-            "parameter", f"Cannot read {path}: {getattr(error, 'strerror', error)}."
-        ) from None
-    except LookupError:
+    except OSError as error:
+        raise Error("parameter", f"Cannot read {path}: {error.strerror}.") from None
+    except LookupError:  # how the codecs refuse a name
         raise Error(
             "parameter", f"--encoding {encoding} is no known text encoding. Try cp1252 or utf-16."
         ) from None
@@ -66,7 +66,9 @@ def check_file(
 def _check(text: str, source: str, support: Any, assume: Any) -> Report:
     ends, assumed = _ends(support), _conditions(assume)
     text, cells = _from_notebook(re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")), source)
-    rows = snippets(text) if len(text) <= MAX_CHARACTERS else None
+    rows = (
+        snippets(text, is_tex(text, source) and not cells) if len(text) <= MAX_CHARACTERS else None
+    )
     if rows is None or len(rows) > MAX_FORMULAS:
         limits = f"{MAX_CHARACTERS:,} characters or {MAX_FORMULAS:,} formulas"
         raise Error("limit", f"{source} has over {limits}. Check it in parts.")
@@ -104,7 +106,7 @@ def _from_notebook(text: str, source: str) -> tuple[str, list[int]]:
         return text, []
     try:
         cells = [(c["cell_type"], "".join(c["source"])) for c in json.loads(text)["cells"]]
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except (ValueError, KeyError, TypeError, RecursionError):  # the JSON may have any shape
         raise Error(
             "syntax", f"{source} is not a notebook in format 4. Save it again from Jupyter."
         ) from None

@@ -13,6 +13,7 @@ from derive.checker.laws import LEVEL, Law
 from derive.checker.link import Link
 from derive.checker.scope import SIGN
 from derive.checker.slips import OTHER_ROOT, Repair, repair
+from derive.checker.tails import Fault
 from derive.checker.trial import Trial
 from derive.continuous import from_pdf
 from derive.errors import Error
@@ -36,6 +37,10 @@ def explain(link: Link, proof: Counterexample, trial: Trial, is_root: bool) -> F
     mended = replace(mended, slip=OTHER_ROOT) if is_root else mended
     proof = Counterexample.of(at, proof.found, proof.expected, what)
     return link.side.error(_message(link, is_root), proof, left, mended, branch)
+
+
+def explain_cut(link: Link, fault: Fault) -> Finding:
+    return link.side.error(*fault, *_afresh(link))
 
 
 def outside_support(link: Link) -> Iterator[Finding]:

@@ -11,6 +11,7 @@ import sympy as sp
 from derive.checker.census import census, without_law
 from derive.checker.claims import Claims, Equation, Side
 from derive.checker.findings import Finding
+from derive.checker.guard import contained
 from derive.checker.identities import Identities
 from derive.checker.joints import open_joint
 from derive.checker.laws import LEVEL
@@ -32,8 +33,7 @@ from derive.checker.roles import Signature
 from derive.checker.scope import SIGN, Topic
 from derive.checker.sources import Opening
 from derive.checker.support import Ends
-from derive.deadline import TimeUp, deadline
-from derive.errors import Error
+from derive.deadline import deadline
 from derive.notation import Bracket, symbol
 
 _LINE_SECONDS = 20
@@ -68,14 +68,13 @@ class Judge:
     @contextmanager
     def _guarded(self, side: Side) -> Iterator[None]:
         """A page may hold anything, so a line that SymPy fails on is left undecided."""
-        try:
-            with deadline(_LINE_SECONDS):
-                yield
-        except (TimeUp, Exception) as error:
-            reason = "It took too long." if isinstance(error, TimeUp) else ""
-            reason = str(error) if isinstance(error, Error) else reason
+
+        def report(reason: str) -> None:
             message = f"This could not be checked. {reason}".strip()
             self.findings.append(side.finding("undecided", message))
+
+        with contained(report), deadline(_LINE_SECONDS):
+            yield
 
     def _in_doubt(self, finding: Finding, method: str | None) -> Finding:
         """A line may seem wrong only because the method or the density was not understood."""

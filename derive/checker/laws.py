@@ -157,6 +157,10 @@ class Law:
     def trial(self) -> Trial:
         return replace(self._points, derived={LEVEL: self.cdf})
 
+    def setting(self, row: int) -> dict[sp.Symbol, float]:
+        """The values of the parameters in one row of the trial."""
+        return {n: v for n, v in self.trial.point(row, 0).items() if n in self.parameters}
+
     def integral(self, formula: sp.Expr, lower: sp.Expr, upper: sp.Expr) -> sp.Expr:
         t = sp.Symbol("_t", real=True)
         return Area(

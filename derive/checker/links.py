@@ -7,16 +7,17 @@ import numpy as np
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from derive.checker.calculus import CENTRE, floats
+from derive.checker.calculus import CENTRE, exact, floats, kinks
 from derive.checker.claims import Equation, Side
 from derive.checker.draws import Single
-from derive.checker.explain import explain, outside_support
+from derive.checker.explain import explain, explain_cut, outside_support
 from derive.checker.findings import EQUAL, IN_LAW, Counterexample, Finding, inheriting
 from derive.checker.heritage import Heritage, solves
 from derive.checker.laws import LEVEL, Law
 from derive.checker.link import Link
 from derive.checker.names import arguments, has_calculus, is_substantial, looks_constant, stem
 from derive.checker.scope import SIGN, Scope, Topic
+from derive.checker.tails import UNSEEN, cut_tail, probes
 from derive.checker.trial import Trial
 from derive.region import Mask
 from derive.render import plain
@@ -26,6 +27,7 @@ Outcome = Literal["right", "wrong", "mention", "undecided"]
 _IN_EXAMPLE = "This is right for the values given."
 _NOT_QUANTILE = "This is a valid sampler, though not the quantile"
 _REJECTED = "This root lies outside the support, and is not kept."
+_EDGE = sp.Rational(1, 10**20)  # a level well beyond `UNSEEN`
 _STANDARD = dict.fromkeys("zn", sp.sqrt(2) * sp.erfinv(2 * LEVEL - 1)) | {"e": -sp.log(LEVEL)}
 
 
@@ -117,6 +119,9 @@ class Links:
         is_strict = previous.is_quantile or term.is_quantile
         link = replace(link, flipped=False) if is_strict else link
         may_flip = level is not None and not is_strict and link.may_flip_after(self.last)
+        if error := self._cut_tail(link, trial):
+            self.findings.append(error)
+            return self._believe(link, error.line)
         if self._accept(link, trial, may_flip):
             self.findings += outside_support(link)
             return "right"
@@ -154,6 +159,29 @@ class Links:
 
     def _at_centre(self, value: sp.Expr) -> sp.Expr:
         return value.xreplace({LEVEL: self.law.cdf}).subs(self.law.variable, CENTRE)
+
+    def _cut_tail(self, link: Link, trial: Trial) -> Finding | None:
+        """A formula may be the quantile at every test point, and still stop short of a tail."""
+        if not link.is_explicit or link.right.has(SIGN) or link.side.relation == "approx":
+            return None
+        if not any(trial.agrees(*replace(link, flipped=flip).sides()) for flip in (False, True)):
+            return None
+        law, formula = self.law, link.with_real_roots().right
+        at, levels = law.setting(0), probes(200)[0]
+        ends = [exact(formula, {**at, link.level: level}) for level in (_EDGE, 1 - _EDGE)]
+        if any(end.imag or end != end for end in ends):
+            return None
+        draws = np.append(
+            floats(formula, {**at, link.level: levels}), [float(e.real) for e in ends]
+        )
+        tails = Trial({**at, LEVEL: levels[None], law.variable: draws[None, :-2]})
+        if link.guarded(tails, link.equation.guard).chosen is not True and kinks(
+            law.formula, law.variable
+        ):
+            return None  # it is stated for one piece
+        if not (fault := cut_tail(law, at, draws, UNSEEN, trial.tolerance)):
+            return None
+        return explain_cut(link, fault)
 
     def _accept(self, link: Link, trial: Trial, may_flip: bool) -> bool:
         readings = [link, replace(link, flipped=not link.flipped)][: 1 + may_flip]

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import PurePath
 
 from derive.checker.wording import BRACED, reworded
 from derive.errors import Error
@@ -18,9 +19,15 @@ _HIDDEN = re.compile(
       .*?\\end\{(?P=listing)\}
     | <!--(?:(?!<!--).)*?--> | <(?P<tag>pre|style)\b.*?</(?P=tag)> | \\verb(?P<bar>\W).*?(?P=bar)
     | \\(?:documentclass|usepackage|includegraphics)(?:\[[^\]]*\])? | https?://[^\s)]+
-    | (?<![\\\d])(?<!\d[ ])%[^\n]* | \\\$ | ^(?:[ ]{0,3}>)+(?=[ \n])""",
+    | \\\$ | ^(?:[ ]{0,3}>)+(?=[ \n])""",
     re.M | re.S | re.X,
 )
+_COMMENT = re.compile(r"(?:(?<!\\)|(?<=\\\\))%[^\n]*")
+_HIDDEN_IN_TEX = re.compile(f"{_HIDDEN.pattern} | {_COMMENT.pattern}", _HIDDEN.flags)
+_TEX_DOCUMENT = re.compile(
+    r"\\(?:begin\{document\}|(?:(?:sub)*section|chapter|paragraph)\*?\{|emph\{)"
+)
+_TEX_DISPLAY = re.compile(r"^\s*\\(?:\[|begin\{(?:equation|align|gather))", re.M)
 _MACRO = re.compile(
     r"\\(?:(?:re)?newcommand|providecommand|def|(DeclareMathOperator))\*?\s*\{?\\([A-Za-z]+)\}?"
     rf"(?:\[(\d)\]|(?:#(\d))*)\s*{BRACED}"
@@ -81,9 +88,22 @@ class Snippet:
         return self.line + self.text.count("\n", 0, offset)
 
 
-def snippets(page: str) -> list[Snippet]:
-    """Every row of maths outside comments and code listings, in order."""
-    page = _expand_macros(_HIDDEN.sub(_hide, page))
+def is_tex(page: str, name: str) -> bool:
+    """By the name of the file if it tells, and else by what only a TeX document holds."""
+    suffix = PurePath(name).suffix.lower()
+    if suffix in (".tex", ".ltx", ".md", ".markdown", ".rmd", ".qmd", ".ipynb"):
+        return suffix in (".tex", ".ltx")
+    page = _HIDDEN.sub(_hide, page)
+    has_comment = re.search(r"^\s*%", page, re.M) and "$$" not in page
+    return bool(_TEX_DOCUMENT.search(page) or (has_comment and _TEX_DISPLAY.search(page)))
+
+
+def snippets(page: str, tex: bool = False) -> list[Snippet]:
+    """Every row of maths outside comments and code listings, in order.
+
+    A % begins a comment throughout a TeX document, but elsewhere only within maths.
+    """
+    page = _expand_macros((_HIDDEN_IN_TEX if tex else _HIDDEN).sub(_hide, page))
     spans = [
         (*match.span(kind), kind.rstrip("23"))
         for match in _MATHS.finditer(page)
@@ -100,7 +120,10 @@ def snippets(page: str) -> list[Snippet]:
         position = end
         alone = kind == "inline" and not _line_around(prose, start).strip(" \t.,*-")
         display = alone or kind in ("display", "bare")
-        for offset, row in _rows(page[start:end]):
+        maths = page[start:end]
+        if kind in ("display", "inline"):
+            maths = _COMMENT.sub(lambda match: _blank(match[0]), maths)
+        for offset, row in _rows(maths):
             line = bisect_left(breaks, start + offset) + 1
             marked = kind in ("display", "inline") or (display and "\\" in row)
             found.append(

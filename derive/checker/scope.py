@@ -122,7 +122,7 @@ class Scope:
         """The formula in the topic's variable, LEVEL, parameters, and names that stand alone."""
         try:
             value = _Expansion(self, topic)(written, frozenset(keep))
-        except (TypeError, ValueError, AttributeError, NotImplementedError) as error:
+        except (ValueError, NotImplementedError) as error:
             raise unknown("a value") from error
         if value.has(sp.nan, sp.zoo, sp.AccumBounds, sp.Derivative, sp.Subs):
             raise unknown("a value")

@@ -92,7 +92,7 @@ def _anywhere(node: Any, rule: Callable[[Any], Edits]) -> Edits:
                 slip = slip if new else f"the factor {plain(node)} does not belong"
             try:
                 yield node.func(*node.args[:index], new, *node.args[index + 1 :]), slip
-            except (TypeError, ValueError):  # the edit made a condition or a limit senseless
+            except ValueError:  # the edit made a condition or a limit senseless
                 continue
 
 
@@ -103,7 +103,7 @@ def _everywhere(formula: Any, rule: Callable[[Any], Edits]) -> Edits:
         for new, slip in rule(part):
             try:
                 yield formula.xreplace({part: new}), slip
-            except (TypeError, ValueError):
+            except ValueError:
                 continue
 
 
