@@ -29,6 +29,7 @@ def census(claims: Claims, conditions: Sequence[sp.Basic]) -> Scope:
     scope.letters = {Name.of(head).letter for head in signatures}
     moved = {v for part in whole.atoms(sp.Integral, sp.Derivative) for v in part.variables}
     moved |= {call.args[0] for call in whole.atoms(AppliedUndef) if call.name == "d" and call.args}
+    moved = {name for name in moved if name.is_Symbol}  # d(xy) moves no one name
     rates = (part.expr for part in whole.atoms(sp.Derivative))
     scope.substituted = moved | {symbol(rate.name) for rate in rates if is_signature(rate)}
     paired = {name for head in signatures if is_pair(head) for name in arguments(head)}
@@ -119,7 +120,7 @@ def _is_scaled_normal(side: Side) -> bool:
 def declare(scope: Scope, name: sp.Symbol, side: Side) -> None:
     """Define a name with a standard law as a formula in a uniform of its own."""
     law, given, draw = _law_name(side.value), side.value.args, symbol(f"U_{name}")
-    if law in _UNIFORM_LAWS and len(given) == 2:
+    if law in _UNIFORM_LAWS and [isinstance(end, sp.Expr) for end in given] == [True, True]:
         scope.define(name, side, given[0] + (given[1] - given[0]) * draw)
     elif law in _NORMAL_LAWS and given == (0, 1):
         scope.define(name, side, sp.sqrt(2) * sp.erfinv(2 * draw - 1))

@@ -60,6 +60,8 @@ class Heritage:
         readings = [replace(link, flipped=flip) for flip in (False, True)]
         gaps = [[*_branches(sp.Tuple(r.read(r.left), r.read(r.right)))] for r in readings]
         for line, equation in self.equations[: -_REMEMBERED - 1 : -1]:
+            if not equation.free_symbols <= set(law.trial.values):
+                continue
             at, which = _roots(equation, law)
             for branches in gaps:
                 holds = np.any([_close(left, right, at) for left, right in branches], axis=0)

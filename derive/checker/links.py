@@ -174,8 +174,8 @@ class Links:
         draws = np.append(
             floats(formula, {**at, link.level: levels}), [float(e.real) for e in ends]
         )
-        tails = Trial({**at, LEVEL: levels[None], law.variable: draws[None, :-2]})
-        if link.guarded(tails, link.equation.guard).chosen is not True and kinks(
+        columns: dict[sp.Symbol, Any] = {**at, LEVEL: levels[None], law.variable: draws[None, :-2]}
+        if link.guarded(Trial(columns), link.equation.guard).chosen is not True and kinks(
             law.formula, law.variable
         ):
             return None  # it is stated for one piece

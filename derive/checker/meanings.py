@@ -146,6 +146,7 @@ class Assignment:
             return False
         if topic and was.has(topic.law.variable):
             is_another = self.value.has(topic.law.variable) and not self.strangers
-            return not is_another or topic.law.trial.agrees(was, self.value)
+            trial = topic.law.trial.covering(was, self.value)
+            return not is_another or trial.agrees(was, self.value)
         is_worked_out = has_calculus(before.value) or before.line >= self.equation.row.line
         return is_worked_out or self.equation.follows or bool(topic and old == topic.constant)

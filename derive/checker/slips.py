@@ -90,10 +90,27 @@ def _anywhere(node: Any, rule: Callable[[Any], Edits]) -> Edits:
             if node.is_Pow and index == 1 and part.is_Number:
                 slip = _POWERS.get(new / part, f"the power {plain(part)} should be {plain(new)}")
                 slip = slip if new else f"the factor {plain(node)} does not belong"
-            try:
-                yield node.func(*node.args[:index], new, *node.args[index + 1 :]), slip
-            except ValueError:  # the edit made a condition or a limit senseless
-                continue
+            edited = _rebuilt(node, [*node.args[:index], new, *node.args[index + 1 :]])
+            if edited is not None:
+                yield edited, slip
+
+
+def _rebuilt(node: Any, parts: list[Any]) -> Any:
+    """None where an edit has made a condition or a limit senseless."""
+    if any(part is None or part is sp.nan for part in parts):
+        return None
+    if node.is_Relational and any(part.is_extended_real is False for part in parts):
+        return None
+    try:
+        return node.func(*parts)
+    except ValueError:
+        return None
+
+
+def _replaced(node: Any, old: sp.Expr, new: sp.Expr) -> Any:
+    if node == old or not node.has(old):
+        return new if node == old else node
+    return _rebuilt(node, [_replaced(part, old, new) for part in node.args])
 
 
 def _everywhere(formula: Any, rule: Callable[[Any], Edits]) -> Edits:
@@ -101,10 +118,8 @@ def _everywhere(formula: Any, rule: Callable[[Any], Edits]) -> Edits:
     parts = [p for p in sp.preorder_traversal(formula) if isinstance(p, sp.Expr) and p.args]
     for part in dict.fromkeys(p for p in parts if parts.count(p) > 1):
         for new, slip in rule(part):
-            try:
-                yield formula.xreplace({part: new}), slip
-            except ValueError:
-                continue
+            if (edited := _replaced(formula, part, new)) is not None:
+                yield edited, slip
 
 
 def _signs(part: sp.Expr) -> Edits:

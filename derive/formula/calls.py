@@ -227,6 +227,8 @@ def distribution(parser: Parser) -> sp.Expr | None:
         degrees = parser.take().text.partition("_")[2]
         function_power(parser)
         if not degrees:
+            if not parser.at(*OPENINGS):
+                raise parser.unexpected("Expected the degrees of freedom.")
             return sp.Function("chi2")(*bracketed(parser))
         return sp.Function("chi2")(int(degrees) if degrees.isdigit() else symbol(degrees))
     return _unknown(parser) if parser.peek().is_name and parser.peek(1).sign in ("(", "[") else None

@@ -55,10 +55,8 @@ def _half_step(x: sp.Expr) -> sp.Expr:
     return forms_of("heaviside")[2](x, sp.S.Half)
 
 
-def _laguerre(n: sp.Expr, a: sp.Expr, x: sp.Expr) -> sp.Basic:
-    return forms_of("assoc_laguerre")[3](n, a, x)
-
-
+_GAMMAS: Forms = {1: sp.gamma, 2: sp.uppergamma, 3: _gamma_between}
+_BETA_BETWEEN: Forms = {4: lambda a, b, x, y: _beta_up_to(y, a, b) - _beta_up_to(x, a, b)}
 _SINC: Forms = {1: sp.sinc}
 _NORMALISED_SINC: Forms = {1: lambda x: sp.sinc(sp.pi * x)}
 _SWAPPED_BESSELS: dict[str, Forms] = {
@@ -76,14 +74,14 @@ _MEANINGS: dict[str, dict[str, Forms]] = {
     "NumPy": _ARRAYS,
     "SciPy": _ARRAYS,
     "PyTorch": _ARRAYS | {"frac": {1: lambda x: sp.sign(x) * sp.frac(abs(x))}},
-    "SymPy": {"sinc": _SINC, "heaviside": forms_of("heaviside") | {1: _half_step}},
-    "SymPy or SciPy": {"heaviside": forms_of("heaviside") | {1: _half_step}},
+    "SymPy": {"sinc": _SINC, "heaviside": {**forms_of("heaviside"), 1: _half_step}},
+    "SymPy or SciPy": {"heaviside": {**forms_of("heaviside"), 1: _half_step}},
     "mpmath": {
         "sinc": _SINC,
-        "gammainc": {1: sp.gamma, 2: sp.uppergamma, 3: _gamma_between},
-        "betainc": {4: lambda a, b, x, y: _beta_up_to(y, a, b) - _beta_up_to(x, a, b)},
+        "gammainc": _GAMMAS,
+        "betainc": _BETA_BETWEEN,
         "psi": {2: sp.polygamma},
-        "laguerre": {3: _laguerre},
+        "laguerre": forms_of("assoc_laguerre"),
     },
     "ROOT": {"gamma": {1: sp.gamma, 2: special.gammainc}},
     "R": _SWAPPED_BESSELS,
@@ -93,11 +91,11 @@ _MEANINGS: dict[str, dict[str, Forms]] = {
         "sinc": _SINC,
         "log": {1: sp.log, 2: swapped(logarithm)},
         "arctan": {1: sp.atan, 2: swapped(sp.atan2)},
-        "gamma": forms_of("gamma") | {3: _gamma_between},
+        "gamma": _GAMMAS,
         "beta": {2: sp.beta, 3: _beta_up_to},
         "erf": {1: sp.erf, 2: lambda x, y: sp.erf(y) - sp.erf(x)},
-        "polygamma": forms_of("polygamma") | forms_of("digamma"),
-        "laguerrel": forms_of("laguerre") | {3: _laguerre},
+        "polygamma": {**forms_of("polygamma"), **forms_of("digamma")},
+        "laguerrel": forms_of("laguerre") | forms_of("assoc_laguerre"),
         "root": {},
     },
 }

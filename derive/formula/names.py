@@ -132,9 +132,11 @@ def _split_latex_runs(tokens: list[Token]) -> list[Token]:
     part = re.compile("|".join([*words, "."]))
     split = []
     for place, token in enumerate(tokens):
-        called = _at(tokens, place + 1).sign == "(" and is_function(token.text) and token.text[2:]
+        called = (
+            _at(tokens, place + 1).sign == "(" and is_function(token.text) and len(token.text) > 2
+        )
         called = called or (
-            token.text[3:] and is_function(token.text) and is_applied(tokens, place)
+            len(token.text) > 3 and is_function(token.text) and is_applied(tokens, place)
         )
         whole = called or token.text in ("mu", "nu", "oo")
         if token.kind == "letters" and not whole:

@@ -176,8 +176,8 @@ class _Lexer:
             power = self.source.text[start:end].partition("e")[2]
             readings = f"{text}*{following[0]}", f"{mantissa}e^({power})"
             raise self.source.ambiguity(start, end, *readings)
-        if not e and not self.source.latex and (power := _TYPED_POWER.match(self.text, self.end)):
-            self.typed_power(text, power)
+        if not e and not self.source.latex and (typed := _TYPED_POWER.match(self.text, self.end)):
+            self.typed_power(text, typed)
         elif "." in text and re.fullmatch(r"f[\s*/+)-]?", following) and "*" in self.text:
             self.end += 1  # C's suffix for a float
         if "." in text and (dots := _MORE_DIGITS.match(self.text, self.end)):

@@ -91,3 +91,11 @@ def test_a_bug_of_ours_is_named_and_leaves_the_page_undecided(owner, name, monke
     monkeypatch.setattr(owner, name, lambda *given, **named: None + 1)
     with pytest.warns(RuntimeWarning, match="bug in derive: TypeError"):
         assert derive.check(RIGHT).verdict == "undecided"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [r"d(xy) = x\,dy", r"V \sim U((0, 1), 1)", r"Y \sim \chi^2 / 2", r"(m, n) \in \mathbb{Z}"],
+)
+def test_an_odd_line_does_not_hide_a_later_error(line):
+    assert derive.check(f"{RIGHT}${line}$\n\n{SLIP}").verdict == "wrong"
