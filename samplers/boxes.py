@@ -50,7 +50,7 @@ class Survey:
     worst: tuple[tuple[int, ...], Array]  # the arms and position of the largest error
 
 
-class _Probes(NamedTuple):
+class Probes(NamedTuple):
     """Scattered points that crowd towards the ends, to catch what hides between the nodes.
 
     Some have climbed to a peak. They stand for no volume, unless they tower over all the nodes.
@@ -60,8 +60,8 @@ class _Probes(NamedTuple):
     logs: Array
     log_volumes: Array
 
-    def take(self, chosen: Any) -> "_Probes":
-        return _Probes(*(column[chosen] for column in self))
+    def take(self, chosen: Any) -> "Probes":
+        return Probes(*(column[chosen] for column in self))
 
 
 class _Box(NamedTuple):
@@ -73,7 +73,7 @@ class _Box(NamedTuple):
     crests: Array  # just beyond each face, where the density is highest on it
     log_error: float
     axis: int  # along which to halve it
-    probes: _Probes
+    probes: Probes
 
     @property
     def unit(self) -> float:
@@ -96,9 +96,18 @@ def basis(local: Array) -> Array:
     return products
 
 
-def survey(height: LogHeight, arms: Sequence[int], tolerance: float) -> Survey | None:
-    """Halve the worst boxes until the tolerance is met or the budget spent. None if all is zero."""
+def survey(
+    height: LogHeight,
+    arms: Sequence[int],
+    tolerance: float,
+    sighted: tuple[np.ndarray, Probes] | None = None,
+) -> Survey | None:
+    """Halve the worst boxes until the tolerance is met or the budget spent. None if all is zero.
+
+    `sighted` holds rows of arms, and further probes on them that the polynomials must fit.
+    """
     boxes = list(_whole_arms(height, arms))
+    boxes = _all_probed(boxes, *sighted) if sighted else boxes
     fits, earlier, is_checked = len(boxes), (len(boxes), math.inf), False
     while boxes := sorted((b for b in boxes if b.log_error > -np.inf), key=lambda b: -b.log_error):
         units = np.array([box.unit for box in boxes])
@@ -145,7 +154,7 @@ def _whole_arms(height: LogHeight, counts: Sequence[int]) -> Iterator[_Box]:
         cells, at.transpose(1, 2, 0), height(arms, at), log_volumes, strict=True
     ):
         box = _fitted(height, tuple(cell), -1.0 * (cell % 2), np.ones(len(cell)))
-        yield _probed(box, _Probes(*probes))
+        yield _probed(box, Probes(*probes))
 
 
 def climbed(height: Callable[[Array], Array], at: Array) -> Array:
@@ -193,7 +202,10 @@ def _across_faces(height: LogHeight, boxes: list[_Box]) -> list[_Box]:
     arms, at = arms ^ middle, at - 2 * np.sign(at) * middle
     real = ((at < 0) == arms % 2).all(axis=1)
     arms, at = arms[real], at[real]
-    probes = _Probes(at, height(arms.T, at.T), log_volumes[real])
+    return _all_probed(boxes, arms, Probes(at, height(arms.T, at.T), log_volumes[real]))
+
+
+def _all_probed(boxes: list[_Box], arms: np.ndarray, probes: Probes) -> list[_Box]:
     cells = {cell: probes.take((arms == cell).all(axis=1)) for cell in {b.arms for b in boxes}}
     return [_probed(box, cells[box.arms]) for box in boxes]
 
@@ -212,7 +224,7 @@ def _fitted(height: LogHeight, arms: tuple[int, ...], start: Array, width: Array
         crest[axis] = beyond
         crests.append(start + width * crest)
     log_error = logs.max() + np.log(width).sum() + np.log(sum(tails) + 1e-16)
-    none = _Probes(np.empty((0, len(arms))), np.empty(0), np.empty(0))
+    none = Probes(np.empty((0, len(arms))), np.empty(0), np.empty(0))
     return _Box(
         arms,
         start,
@@ -226,7 +238,7 @@ def _fitted(height: LogHeight, arms: tuple[int, ...], start: Array, width: Array
     )
 
 
-def _probed(box: _Box, probes: _Probes) -> _Box:
+def _probed(box: _Box, probes: Probes) -> _Box:
     """The box, with the error that those of the probes that lie in it show, if that is more."""
     probes = probes.take(((box.start <= probes.at) & (probes.at < box.start + box.width)).all(1))
     if not len(probes.at):
@@ -243,5 +255,5 @@ def _probed(box: _Box, probes: _Probes) -> _Box:
     log_error, axis = np.logaddexp.reduce(misses), box.axis
     if log_error > box.log_error + 2:
         axis = int(np.argmin(abs(probes.at[np.argmax(misses)]) / box.width))
-    probes = _Probes(*map(np.concatenate, zip(box.probes, probes, strict=True)))
+    probes = Probes(*map(np.concatenate, zip(box.probes, probes, strict=True)))
     return box._replace(log_error=max(log_error, box.log_error), axis=axis, probes=probes)

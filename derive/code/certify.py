@@ -7,6 +7,7 @@ with fresh values until none gets through.
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,12 +17,13 @@ from derive.arithmetic.floats import evaluate
 from derive.arithmetic.program import Program
 from derive.code.cloud import Cloud, Range, joined, ranges, subset
 from derive.code.cover import Chooser, candidates, reach_above
-from derive.code.failures import Judge
+from derive.code.failures import Judge, Judging
 from derive.code.guards import Limits, admitted, sizes
 from derive.code.listing import branch_tests
 from derive.code.tables import DEEPEST
-from derive.code.writer import Unfit
+from derive.code.writer import Unfit, Writer
 from derive.density import Values
+from derive.errors import Error
 from samplers.law import Array, Mask
 
 # How far the values spread, in powers of ten either way, and what it is worth to keep them.
@@ -54,7 +56,7 @@ class Certificate:
 
 @np.errstate(all="ignore")
 def certificate(
-    judge: Judge, program: Program, conditions: Sequence[sp.Basic], assumed: Sequence[sp.Basic]
+    judge: Judging, program: Program, conditions: Sequence[sp.Basic], assumed: Sequence[sp.Basic]
 ) -> Certificate:
     """No guard cuts into a range that `assumed` gives two ends."""
     free, known, dtype = judge.free, judge.known, judge.trial.dtype
@@ -64,7 +66,7 @@ def certificate(
         return Certificate(Limits(reach=tuple(reach)), {})
     tests = branch_tests(program, {*free, *known})
     cloud = Cloud(free, conditions, tests, known, dtype)
-    fewer = _SLOWER if judge.standard.is_iterated else 1
+    fewer = _SLOWER if judge.is_iterated else 1
     first, levels = _scattered(cloud, _FIRST // fewer)
     if not len(levels):
         raise Unfit("no values were found at which to check the closed form")
@@ -114,6 +116,17 @@ def certificate(
             examples = _examples(subset(first, kept), tests, known)
             return Certificate(limits, subset(tried, inside), examples)
     raise _refusal(tried, tails.max(axis=1) >= min(tails.max(), DEEPEST), dtype, False)
+
+
+def require_promised(
+    writer: Writer, conditions: Sequence[sp.Basic], law_at: Callable[[Values], object]
+) -> None:
+    """Within ranges that have two ends, the conditions may shut out only what is no law."""
+    assumed, dtype = writer.open_conditions(()), writer.target.dtype
+    for example in unserved(writer.free, conditions, assumed, writer.built_in, dtype):
+        with suppress(Error):
+            law_at(example)
+            raise Unfit(f"no closed form was found for {at(example, dtype)}", remedy=NARROW)
 
 
 @np.errstate(all="ignore")

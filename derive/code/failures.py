@@ -6,7 +6,7 @@ certain if it lies near the quantile so bounded, or if the bounded CDF brackets 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import sympy as sp
@@ -99,6 +99,26 @@ class Failures:
     overflows: Mask  # some far quantile comes out infinite, though the dtype may hold it
 
 
+class Judging(Protocol):
+    """What a certificate needs: the arguments, and where among their values a listing fails."""
+
+    @property
+    def trial(self) -> Trial: ...
+
+    @property
+    def free(self) -> Sequence[sp.Symbol]: ...
+
+    @property
+    def known(self) -> Values: ...
+
+    @property
+    def is_iterated(self) -> bool: ...
+
+    def failures(
+        self, points: Values, reach: Sequence[float], rng: np.random.Generator
+    ) -> Failures: ...
+
+
 @dataclass(frozen=True)
 class Judge:
     trial: Trial  # without guards
@@ -107,6 +127,10 @@ class Judge:
     free: Sequence[sp.Symbol]
     known: Values
     tolerance: float
+
+    @property
+    def is_iterated(self) -> bool:
+        return self.standard.is_iterated
 
     @np.errstate(all="ignore")
     def failures(

@@ -11,9 +11,12 @@ import sympy as sp
 
 from derive.arithmetic.program import Program
 from derive.code import routines
+from derive.code.certify import certificate, require_promised
 from derive.code.densities import References
+from derive.code.guards import Limits, admitted
 from derive.code.header import Made
-from derive.code.listing import Part, Routine, call, local
+from derive.code.joint_limits import JointJudge, audited_conditions
+from derive.code.listing import Part, Routine, call, cases, local
 from derive.code.routines import Formula
 from derive.code.tables import Lookup, continuous_lookup
 from derive.code.typical import typical_values
@@ -23,6 +26,8 @@ from derive.density import Values
 from derive.errors import Error
 from derive.recipe import DensityRecipe
 from samplers.law import Law
+
+Lines = list[tuple[sp.Symbol, sp.Expr]]
 
 # The uniforms that place the earlier variables while a later one is measured.
 _PILOTS = np.array([[0.43, 0.61, 0.29], [1e-3, 0.93, 0.55], [0.999, 0.02, 0.81]])
@@ -38,8 +43,6 @@ class Joint(Writer):
                 f"No closed form was found for {names}, so there is no standalone code. "
                 "Draw from this density with sampler().",
             )
-        if not self.free:
-            self.recipe.sampler(self.given)  # it says what is wrong with the values
         try:
             return self.staged()
         except Unfit as unfit:
@@ -48,30 +51,37 @@ class Joint(Writer):
     def staged(self) -> Made:
         plan, target = self.recipe.plan, self.target
         conditions = self.open_conditions(plan.conditions)
-        if self.free and plan.closed and not plan.is_uniform:
-            raise Unfit("which closed form holds depends on their values")
-        if not (self.free or plan.holds_at({s: float(value) for s, value in self.given.items()})):
-            raise Unfit("the closed form does not hold at these values")
+        if self.free and plan.closed:
+            conditions += audited_conditions(self.recipe, self.free, self.given, conditions)
+            require_promised(
+                self, conditions, lambda own: self.recipe.sampler({**self.given, **own})
+            )
+        elif not self.free:
+            self.recipe.sampler(self.given)  # it says what is wrong with the values
+            if not self.recipe.follows_plan({s: float(v) for s, v in self.given.items()}):
+                raise Unfit("the closed form does not hold at these values")
         programs = [stage.forms.quantile for stage in plan.stages if stage.forms]
         points = typical_values(programs, self.free, self.given, conditions, target.dtype)
         placed = [(dict(point), pilot) for point, pilot in product(points, _PILOTS)]
         parts: list[Part] = []
-        lines: list[tuple[sp.Symbol, sp.Expr]] = []
+        lines: Lines = []
         uniforms = [local(f"u{column + 1}") for column in range(len(plan.variables))]
-        solutions = []
+        solutions, writers = [], []
         for count, stage in enumerate(plan.stages, 1):
             recipe = DensityRecipe(stage.density, self.recipe.tolerance, stage.forms)
             writer = _Stage(recipe, self.given, target, conditions, count, placed)
             solutions.append(solution := writer.solve())
+            writers.append(writer)
             name, w = f"quantile{count}", local(f"w{stage.column + 1}")
             parts += solution.tables
             parts.append(routines.quantile(name, solution.formula, writer.free, stage.variable))
             lines.append((w, routines.inside(uniforms[stage.column], target)))
             lines.append((stage.variable, call(name, w, 1 - w, *writer.free)))
             placed = writer.advanced(stage.column)
-        body = Program(tuple(lines), sp.Tuple(*plan.outputs.values()))
-        comment = "A point from independent uniforms in [0, 1], one for each coordinate."
-        parts.append(Routine(target.language.draw, (*uniforms, *self.free), body, comment, True))
+        draw = self.draw(uniforms, lines, Limits())
+        limits = self.limits([*parts, draw], writers, solutions, conditions)
+        parts.append(self.draw(uniforms, lines, limits))
+        points = [p for p in points if admitted(limits.guards, p, target.dtype).all()]
         self.check_whole(parts, points)
         listing = target.link(
             parts, self.built_in, parameters=self.free, ignored=self.ignored, drawing="point"
@@ -86,7 +96,42 @@ class Joint(Writer):
                 f"A point is ({', '.join(map(str, plan.variables))}). {_GIVEN}",
                 *[DEEP_TAILS] * any(solution.tables for solution in solutions),
             ),
+            limits,
         )
+
+    def draw(self, uniforms: list[sp.Symbol], lines: Lines, limits: Limits) -> Routine:
+        outputs = list(self.recipe.plan.outputs.values())
+        if limits.guards:
+            held, guarded = sp.And(*(guard.condition for guard in limits.guards)), local("guarded")
+            lines = [*lines, (guarded, cases((sp.S.One, held), otherwise=sp.nan))]
+            outputs = [guarded * output for output in outputs]
+        body = Program(tuple(lines), sp.Tuple(*outputs))
+        comment = "A point from independent uniforms in [0, 1], one for each coordinate."
+        return Routine(self.target.language.draw, (*uniforms, *self.free), body, comment, True)
+
+    def limits(
+        self,
+        parts: list[Part],
+        writers: list["_Stage"],
+        solutions: list[Solution],
+        conditions: tuple[sp.Basic, ...],
+    ) -> Limits:
+        """The guards that keep the whole point right, found as for one variable."""
+        if not self.free:
+            return Limits()
+        plan, target = self.recipe.plan, self.target
+        judges = [
+            None if writer.is_fixed else writer.judge(solution.formula)
+            for writer, solution in zip(writers, solutions, strict=True)
+        ]
+        judge = JointJudge(
+            *(plan, self.trial(parts), [writer.free for writer in writers], judges),
+            *(self.free, self.built_in, target.tolerance, target.language.draw),
+        )
+        programs = [found.formula.program for found in solutions if not found.tables]
+        results = (*(program.result for program in programs), *plan.outputs.values())
+        whole = Program(tuple(line for p in programs for line in p.lines), sp.Tuple(*results))
+        return certificate(judge, whole, conditions, self.recipe.assumed).limits
 
     def check_whole(self, parts: list[Part], points: list[Values]) -> None:
         """The stages must add up to the sampler's own map, and not be NaN at the corners."""

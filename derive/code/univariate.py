@@ -13,7 +13,7 @@ from derive.arithmetic.program import Program
 from derive.code import routines
 from derive.code.accuracy import mass_out_of_range, quantile_error
 from derive.code.branches import lopsided
-from derive.code.certify import NARROW, Certificate, at, certificate, unserved
+from derive.code.certify import Certificate, certificate, require_promised
 from derive.code.densities import References, log_densities
 from derive.code.distribution import certified_density, certified_tails
 from derive.code.failures import Judge, Standard, standard_of
@@ -145,20 +145,11 @@ class Univariate(Writer):
     def certified(self) -> Solution:
         """The closed form, within the limits that keep it right at all values."""
         formula = self.open_formula()
-        self.require_promised(formula)
+        require_promised(self, formula.conditions, self.law_at)
         found = self.certificate(formula)
         references = self.laws_at(found.examples) if self.free else self.references(formula)
         solution = self.measured(replace(formula, limits=found.limits), references)
         return self.quickest(solution, lambda other: found.covers(self.judge(other)))
-
-    def require_promised(self, formula: Formula) -> None:
-        """Within ranges that have two ends, the conditions may shut out only what is no law."""
-        assumed, dtype = self.open_conditions(()), self.target.dtype
-        for example in unserved(self.free, formula.conditions, assumed, self.built_in, dtype):
-            with suppress(Error):
-                self.law_at(example)
-                reason = f"no closed form was found for {at(example, dtype)}"
-                raise Unfit(reason, remedy=NARROW)
 
     def certificate(self, formula: Formula) -> Certificate:
         """Where there is none, the refusal names a wider tolerance that has one."""

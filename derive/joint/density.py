@@ -89,6 +89,15 @@ def limits(ranges: Ranges) -> tuple[sp.Basic, ...]:
     )
 
 
+def needed(formulas: sp.Basic, ranges: Ranges) -> Ranges:
+    """The ranges of the variables in the formulas, and of those that their bounds use."""
+    names = formulas.free_symbols
+    for x, ends in reversed(list(ranges.items())):
+        if x in names:
+            names |= sp.Tuple(*ends).free_symbols
+    return {x: ends for x, ends in ranges.items() if x in names}
+
+
 def is_nested(ranges: Ranges) -> bool:
     """Whether each variable's bounds use only those before it."""
     names = list(ranges)

@@ -31,7 +31,7 @@ class Explanation:
     names: Names
     u: tuple[sp.Symbol, ...]
     law: Staged | None  # if there are no parameters
-    tolerance: float
+    table_tolerance: float
 
     def steps(self, why_numeric: str) -> Iterator[Step]:
         yield self._understood()
@@ -159,11 +159,12 @@ class Explanation:
         title = "Turn to numeric inversion"
         if table is None:
             return Step(title, Words(reason, " A sampler measures its own error, and states it."))
-        is_short = table.error > self.tolerance
+        is_short = table.error > self.table_tolerance
         reason = Words(
             *(reason, f" With {table.size} boxes, the probability of any event is off by at most"),
             f" about {table.error:.0e}.",
-            f" The tolerance of {self.tolerance:g} could not be reached." * is_short,
+            f" That misses the tolerance of {self.table_tolerance:g}, so a sampler is refused."
+            * is_short,
         )
         return Step(title, reason, (), _CHECKED, notice=is_short)
 

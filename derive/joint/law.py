@@ -1,14 +1,13 @@
 """A plan at given values of its parameters: the map from the unit cube, and the total mass."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol, Self
+from typing import Any, Protocol
 
 import numpy as np
 import sympy as sp
 
 from derive.arithmetic.floats import EPSILON, bounded, evaluate
 from derive.density import Values
-from derive.errors import Error
 from derive.joint.density import Columns, selected
 from derive.joint.plan import Plan, Stage
 from derive.joint.tabulated import Table
@@ -21,9 +20,6 @@ from samplers.inversion import LAW_BLOCK, Inversion
 from samplers.law import Array, Mask
 from samplers.uniform import blocks
 
-_TRIAL_DRAWS = 512
-_SLOW_DRAWS = 2  # of those; with more, a table is the faster way
-
 
 class JointLaw(Protocol):
     """`log_mass` has the broadcast shape of the parameter values."""
@@ -31,12 +27,11 @@ class JointLaw(Protocol):
     log_mass: Array
     error: float
 
+    @property
+    def tables(self) -> Sequence[Table]: ...
+
     def transform(self, u: Array) -> Array:
         """Points for uniforms in (0, 1), whose leading axes end with the shape of the values."""
-
-
-class Unsound(Exception):
-    """A closed form failed its check at these values."""
 
 
 class Staged:
@@ -45,14 +40,14 @@ class Staged:
     @np.errstate(all="ignore")
     def __init__(self, plan: Plan, values: Values, tolerance: float) -> None:
         self.plan, self.values = plan, values
-        self._recipes = [
+        self.recipes = [
             DensityRecipe(stage.density, tolerance, stage.forms, found=stage.conditions)
             for stage in plan.stages
         ]
         self._fixed = {
             stage.variable: Inversion(recipe.law(own), tolerance)
-            for stage, recipe in zip(plan.stages, self._recipes, strict=True)
-            if not stage.given and not shape_of(own := _inputs(stage, values))
+            for stage, recipe in zip(plan.stages, self.recipes, strict=True)
+            if not stage.given and not shape_of(own := inputs_of(stage, values))
         }
         point = {name: float(value) for name, value in values.items() if not np.ndim(value)}
         self.table = Table(plan.rest, point, tolerance) if plan.rest.ranges else None
@@ -62,35 +57,17 @@ class Staged:
         self.log_mass = np.broadcast_to(log_mass, shape_of(values))
         self.error = max([EPSILON, *(part.error for part in (self.table, *laws.values()) if part)])
 
-    @np.errstate(all="ignore")
-    def audited(self) -> Self:
-        """Raises `Unsound` unless each closed form passes at a trial run of draws."""
-        if not np.isfinite(self.log_mass):
-            raise Unsound
-        u = np.random.default_rng(0).random((_TRIAL_DRAWS, len(self.plan.variables)))
-        known: Columns = dict(self.values)
-        if self.table:
-            known |= self.table.transform(u[:, [self.plan.column(x) for x in self.table.order]])
-        for stage, recipe in zip(self.plan.stages, self._recipes, strict=True):
-            inputs, levels = _inputs(stage, known), u[:, stage.column]
-            if stage.given:
-                self.error = max(self.error, _trial_error(stage, inputs, levels, recipe.tolerance))
-            if stage.solved:
-                _require_mass(stage, recipe, inputs)
-            known[stage.variable] = self._draw(stage, recipe, known, levels)
-        return self
+    @property
+    def tables(self) -> Sequence[Table]:
+        return [self.table] if self.table else []
 
     @np.errstate(all="ignore")
     def transform(self, u: Array) -> Array:
         rows = u.reshape(-1, u.shape[-1])
         points, values = np.empty(rows.shape), selected(self.values, np.ones(u.shape[:-1], bool))
         for block in blocks(len(rows), LAW_BLOCK):
-            known = {name: v[block] if np.ndim(v) else v for name, v in values.items()}
-            if self.table:
-                columns = [self.plan.column(x) for x in self.table.order]
-                known |= self.table.transform(rows[block, columns])
-            for stage, recipe in zip(self.plan.stages, self._recipes, strict=True):
-                known[stage.variable] = self._draw(stage, recipe, known, rows[block, stage.column])
+            own = {name: v[block] if np.ndim(v) else v for name, v in values.items()}
+            known = self.drawn(rows[block], own)
             known |= {x: evaluate(output, known) for x, output in self.plan.outputs.items()}
             # A sine and a cosine can round a point to just beyond the rim.
             for x, ends in self.plan.polar.old.ranges.items() if self.plan.polar else ():
@@ -98,15 +75,24 @@ class Staged:
             points[block] = np.column_stack([known[x] for x in self.plan.variables])
         return points.reshape(u.shape)
 
+    def drawn(self, rows: Array, values: Columns) -> Columns:
+        """The values, and the plan's own variables for these rows of uniforms."""
+        known = dict(values)
+        if self.table:
+            known |= self.table.transform(rows[:, [self.plan.column(x) for x in self.table.order]])
+        for stage, recipe in zip(self.plan.stages, self.recipes, strict=True):
+            known[stage.variable] = self._draw(stage, recipe, known, rows[:, stage.column])
+        return known
+
     def _draw(self, stage: Stage, recipe: DensityRecipe, known: Columns, u: Array) -> Array:
-        inputs = _inputs(stage, known)
+        inputs = inputs_of(stage, known)
         if stage.variable in self._fixed:
             x = self._fixed[stage.variable].many(u, False)
         else:
             assert stage.forms is not None
             x, wide = (
                 np.empty(u.shape),
-                np.broadcast_to(_is_wide(stage, inputs, recipe.tolerance), u.shape),
+                np.broadcast_to(is_wide(stage, inputs, recipe.tolerance), u.shape),
             )
             levels = {stage.forms.u: u, stage.forms.v: 1 - u}
             x[~wide] = evaluate(stage.forms.quantile, selected(inputs | levels, ~wide))
@@ -125,6 +111,7 @@ class Each:
         self._laws, self._which = laws, which
         self.log_mass = np.array([law.log_mass for law in laws])[which]
         self.error = max(law.error for law in laws)
+        self.tables = [table for law in laws for table in law.tables]
 
     def transform(self, u: Array) -> Array:
         rows = u.reshape(-1, u.shape[-1])
@@ -134,48 +121,17 @@ class Each:
         return points.reshape(u.shape)
 
 
-def _inputs(stage: Stage, known: Columns | Values) -> Columns:
+def inputs_of(stage: Stage, known: Columns | Values) -> Columns:
     names = {*stage.density.parameters, *sp.Tuple(*stage.density.assumed).free_symbols}
     return {name: value for name, value in known.items() if name in names}
 
 
-def _is_wide(stage: Stage, inputs: Columns, tolerance: float) -> Mask:
+def is_wide(stage: Stage, inputs: Columns, tolerance: float) -> Mask:
     """Where rounding leaves the range itself known to the tolerance, as 1 - x - y near 0 is not."""
     (lower, slack), (upper, more) = (
         bounded(end, inputs) for end in (stage.density.lower, stage.density.upper)
     )
     return (upper - lower) * tolerance > 16 * (slack + more)
-
-
-def _trial_error(stage: Stage, inputs: Columns, u: Array, tolerance: float) -> float:
-    """The closed quantile must undo the CDF, and seldom need the slow way round its rounding."""
-    forms, wide = stage.forms, _is_wide(stage, inputs, tolerance)
-    assert forms is not None
-    x, error = bounded(forms.quantile, inputs | {forms.u: u, forms.v: 1 - u})
-    height = np.exp(evaluate(forms.logpdf, inputs | {forms.x: x}))
-    lower, upper = (evaluate(end, inputs) for end in forms.ends)
-    scale = np.fmax(abs(x), np.nan_to_num(np.minimum(u, 1 - u) / height, posinf=0))
-    sure = wide & (error <= tolerance / 4 * scale + 1e-320)
-    back, slack = bounded(forms.cdf, inputs | {forms.x: (x, error)})
-    is_wrong = (
-        (abs(back - u) > 1e-9 + 4 * slack) | (x + 4 * error < lower) | (x - 4 * error > upper)
-    )
-    if (sure & is_wrong).any() or (wide & ~sure).sum() > _SLOW_DRAWS:
-        raise Unsound
-    return float(np.max(error / scale, where=sure & (scale > 1e-300), initial=0))
-
-
-def _require_mass(stage: Stage, recipe: DensityRecipe, inputs: Columns) -> None:
-    """Quadrature knows nothing of the substitutions, so it would see a lost piece or branch."""
-    few = {name: value[:3] if np.ndim(value) else value for name, value in inputs.items()}
-    try:
-        law: Any = recipe.numeric(few)
-    except Error as refusal:
-        if refusal.cause in ("accuracy", "limit", "empty-support"):
-            return
-        raise Unsound from None
-    if not np.allclose(log_density(stage.mass, few), law.log_mass, rtol=1e-9, atol=1e-7):
-        raise Unsound
 
 
 def _off_the_ends(x: Array, ends: tuple[sp.Expr, sp.Expr], known: Columns) -> Array:

@@ -12,10 +12,12 @@ import sympy as sp
 
 from derive.arithmetic.floats import evaluate
 from derive.deadline import TimeUp, deadline
-from derive.density import Density
+from derive.density import Density, Values
 from derive.equality import Ranges
 from derive.explain.names import Names
-from derive.joint.density import JointDensity, is_nested, limits
+from derive.joint.cells import Cells
+from derive.joint.decomposition import distinct
+from derive.joint.density import JointDensity, is_nested, limits, needed
 from derive.joint.factors import merged, separated
 from derive.joint.polar import Polar, polar_form
 from derive.numeric import log_density
@@ -26,6 +28,7 @@ from derive.symbolic.cases import Cases
 from derive.symbolic.solution import by_cases
 from derive.symbolic.span import DEAD_ENDS
 from derive.symbolic.special_values import solve_cases
+from derive.values import shape_of
 
 T = TypeVar("T")
 
@@ -36,7 +39,7 @@ class Stage:
 
     density: Density
     column: int
-    given: tuple[sp.Symbol, ...]
+    outer: Ranges  # of the variables that it is given
     solved: Cases | None = None
     forms: Forms | None = None  # a stage that is given other variables always has them
 
@@ -45,8 +48,21 @@ class Stage:
         return self.density.variable
 
     @property
+    def given(self) -> tuple[sp.Symbol, ...]:
+        return tuple(self.outer)
+
+    @property
     def conditions(self) -> tuple[sp.Basic, ...]:
         return self.solved.conditions if self.solved else ()
+
+    @property
+    def cells(self) -> Cells:
+        """Cut wherever the formula changes, and wherever the closed form does."""
+        assert self.solved is not None
+        density = self.density
+        noted = [c for case in self.solved.cases for each in case.grounds for c in each.conditions]
+        ranges = {**self.outer, self.variable: (density.lower, density.upper)}
+        return Cells(ranges, sp.Tuple(density.formula, self.solved.mass, *self.conditions, *noted))
 
     @property
     def mass(self) -> sp.Expr:
@@ -106,18 +122,29 @@ class Plan:
         """Those on the parameters alone."""
         return tuple(c for c in self.found if not c.has(*self.marginals[-1].ranges))
 
-    @property
-    def is_uniform(self) -> bool:
-        """Whether it is closed, and `conditions` alone say for which values."""
-        is_cut = self.polar and self.polar.profile.has(sp.Piecewise, sp.Heaviside, sp.Max, sp.Min)
-        return self.closed and self.found == self.conditions and not is_cut
+    def constants(self, values: Values) -> list[sp.Expr] | None:
+        """Expressions whose signs alone decide whether the closed forms hold, if there are such.
+
+        Values at which they have the same signs can then share one audit.
+        """
+        if not self.closed or (self.polar and not self.polar.is_exact):
+            return None
+        each = [stage.cells.constants(values) for stage in self.stages]
+        each.append(list(self.polar.stretch.diagonal()) if self.polar else [])
+        return None if None in each else distinct(c for found in each for c in found or ())
+
+    def fallbacks(self) -> Iterator["Plan"]:
+        """The plans that leave more to a table, for values at which this one fails."""
+        if len(self.stages) > 1 and len(self.variables) > 2:
+            yield replace(self, marginals=self.marginals[-2:], stages=self.stages[-1:])
+        yield Plan(self.variables, (self.polar.old if self.polar else self.marginals[-1],))
 
     def column(self, x: sp.Symbol) -> int:
         """Which uniform draws this variable."""
         return self.variables.index(self.polar.coordinates.get(x, x) if self.polar else x)
 
     def holds_at(self, point: Point) -> bool:
-        """Whether, at these values, the closed forms cover the whole support."""
+        """Whether, at a glance, the closed forms cover the whole support. The audit decides."""
         whole = self.marginals[-1]
         known = whole.at(whole.grid().clip(1e-5, 1 - 1e-5), point)
         masses = [stage.mass for stage in self.stages if stage.given]
@@ -187,11 +214,11 @@ class Search:
         ranges, assumed = dict(earlier), (*plan.rest.assumed, *plan.conditions)
         whole = replace(plan.rest, assumed=assumed)
         free, own = self._limited(lambda: separated(whole, x)) or (sp.S.One, whole.formula)
-        given = _needed(sp.Tuple(own, *ends), ranges)
+        given = needed(sp.Tuple(own, *ends), ranges)
         density = Density(
             own, x, *ends, _relevant(sp.Tuple(own, *ends), (*assumed, *limits(given)))
         )
-        stage = self._stage(Stage(density, plan.column(x), tuple(given)))
+        stage = self._stage(Stage(density, plan.column(x), given))
         if given and not stage.forms:
             return None
         left = free * stage.mass if stage.solved else free
@@ -214,13 +241,14 @@ class Search:
         return self._stages[bare.density]
 
 
-def _needed(formulas: sp.Tuple, ranges: Ranges) -> Ranges:
-    """The ranges of the variables in the formulas, and of those that their bounds use."""
-    needed = formulas.free_symbols
-    for x, ends in reversed(list(ranges.items())):
-        if x in needed:
-            needed |= sp.Tuple(*ends).free_symbols
-    return {x: ends for x, ends in ranges.items() if x in needed}
+def sign_cases(constants: list[sp.Expr], columns: Values) -> np.ndarray:
+    """The first row of the columns at which the constants have each pattern of signs."""
+    case = np.zeros(shape_of(columns), int)
+    for constant in constants:
+        sign = np.nan_to_num(np.sign(evaluate(constant, columns)), nan=2).astype(int)
+        if np.ptp(sign):
+            case = np.unique(4 * case + sign, return_inverse=True)[1]
+    return np.unique(case, return_index=True)[1]
 
 
 def _relevant(formulas: sp.Tuple, conditions: tuple[sp.Basic, ...]) -> tuple[sp.Basic, ...]:

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
 
 from derive.arithmetic.floats import evaluate
+from derive.arithmetic.intervals import enclosure
 from derive.equality import compare, trial_points
 from derive.explain.names import Names
-from derive.joint.density import JointDensity, is_nested
-from derive.joint.landmarks import Chart
+from derive.joint.cover import Cover, holds_throughout
+from derive.joint.density import Columns, JointDensity, is_nested
 from derive.oracle.implication import described
 from derive.region import Point, Region
 from derive.symbolic.conditions import grounds_of
@@ -20,7 +22,14 @@ from derive.symbolic.span import DEAD_ENDS, Span, Stuck, Witness
 from derive.symbolic.tidy import tidy
 
 _MAX_OPERATIONS = 200
-_EDGE = 1e-7  # points this near an edge may fall on either side by rounding
+_ROUNDING = 1e-13  # by which a circle that touches a wall may seem to cross it
+
+
+class Wall(NamedTuple):
+    """One bound of an old variable."""
+
+    distance: sp.Expr  # from the centre outwards, as the radius of the contour that would touch it
+    is_rim: bool  # it is the outer bound of the radius itself
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,7 @@ class Polar:
     stretch: sp.ImmutableMatrix
     jacobian: sp.Expr
     conditions: tuple[sp.Basic, ...]  # for the contours to be ellipses
+    walls: tuple[Wall, ...]  # but for those through the centre, which bound the angles
 
     @property
     def radius(self) -> sp.Symbol:
@@ -49,31 +59,41 @@ class Polar:
             self.radius
         )
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether the bounds themselves are round, whatever the formula is."""
+        return all(wall.is_rim for wall in self.walls)
+
     @np.errstate(all="ignore")
-    def holds_at(self, point: Point) -> bool:
-        """Whether, wherever there is mass, the old support and the new one are the same."""
-        *tilts, turn = list(self.coordinates)[1:]
-        walls = replace(self.old, ranges={x: self.old.ranges[x] for x in self.outputs})
-        rim, start = self.new.ranges[self.radius][1], self.new.ranges[turn][0]
-        around = dict.fromkeys(tilts, (sp.S.Zero, sp.pi)) | {turn: (start, start + 2 * sp.pi)}
-        for ends in [(sp.S.Zero, rim)] + [(rim, sp.oo)] * (not rim.is_infinite):
-            part = JointDensity(self.profile, {**self.new.ranges, **around, self.radius: ends})
-            for known in (Chart(part, point).scattered(), part.at(_compass(part), point)):
-                matters, inside = part.logarithm(known) != -np.inf, np.True_
-                for x in self.coordinates:
-                    lower, upper = (evaluate(end, known) for end in self.new.ranges[x])
-                    inside = inside & (lower < known[x]) & (known[x] < upper)
-                    matters &= ~np.isclose(known[x], upper, rtol=_EDGE, atol=0)
-                moved = {x: evaluate(value, known) for x, value in self.outputs.items()}
-                if (walls.contains(known | moved) != inside)[matters].any():
-                    return False
-        return bool(np.isfinite(evaluate(sp.Add(*self.stretch), point)))
+    def holds_at(self, values: Point) -> bool:
+        """Whether it is proved that, wherever there is mass, the two supports are the same."""
+        known: Columns = self.old.at(np.full(len(self.old.ranges), 0.37), values)
+        known |= {
+            x: evaluate(e, known | dict.fromkeys(self.coordinates, 0))
+            for x, e in self.outputs.items()
+        }
+        lengths = [*self.stretch.diagonal(), *(wall.distance for wall in self.walls)]
+        if not all(np.all(evaluate(length, known) > 0) for length in lengths):
+            return False
+        if self.is_exact:
+            return True
+        # Otherwise all the mass must lie within the widest contour that crosses no wall.
+        whole, rim = Cover.of(self.old.ranges, values).box, self.new.ranges[self.radius][1]
+        limits = [rim, *(wall.distance for wall in self.walls if not wall.is_rim)]
+        reach = np.min([np.min(enclosure(limit, whole).low) for limit in limits])
+        if not reach > 0:
+            return False
+        ranges = {x: ends for x, ends in self.new.ranges.items() if x not in self.coordinates}
+        ranges = {
+            x: (-sp.oo, sp.oo) if sp.Tuple(*e).has(self.radius) else e for x, e in ranges.items()
+        }
+        ranges[self.radius] = sp.Float(reach * (1 + _ROUNDING)), sp.oo
 
+        def is_empty(boxes: Cover) -> Any:
+            low, high = enclosure(self.profile, boxes.box)
+            return (low == 0) & (high == 0)
 
-def _compass(density: JointDensity) -> np.ndarray:
-    """Fractions that include the directions of the axes, where a box comes nearest its centre."""
-    axis, count = np.linspace(1e-6, 1 - 3e-6, 17), len(density.ranges)
-    return np.reshape(np.meshgrid(*[axis] * count), (count, -1))
+        return holds_throughout(is_empty, Cover.of(ranges, values))
 
 
 def polar_form(density: JointDensity, names: Names) -> Polar | None:
@@ -170,6 +190,7 @@ def _changed(
         stretch,
         jacobian,
         conditions,
+        tuple(_walls(density, group, centre, stretch, rim)),
     )
 
 
@@ -204,6 +225,32 @@ def _axes(
     region = Region.of(density.parameters, density.assumed)
     conditions = grounds_of(span.witness).conditions
     return centre, stretch, described([conditions], region) if point else ()
+
+
+def _walls(
+    density: JointDensity,
+    group: Sequence[sp.Symbol],
+    centre: sp.ImmutableMatrix,
+    stretch: sp.ImmutableMatrix,
+    rim: sp.Expr,
+) -> Iterator[Wall]:
+    whitened: list[sp.Expr] = []  # the earlier variables, in units that make the contours round
+    for row, x in enumerate(group):
+        shear = sp.Add(*(stretch[row, column] * z for column, z in enumerate(whitened)))
+        room = rim**2 - sp.Add(*(z**2 for z in whitened))
+        for side, end in zip((-1, 1), density.ranges[x], strict=True):
+            if end == centre[row] and shear == 0:
+                continue
+            if end.is_infinite or rim.is_infinite:
+                is_rim = bool(end.is_infinite and rim.is_infinite)
+            else:
+                gap = ((end - centre[row] - shear) / stretch[row, row]) ** 2 - room
+                is_rim = sp.expand(sp.numer(sp.together(gap))) == 0
+            extent = sp.sqrt(sp.Add(*(entry**2 for entry in stretch.row(row))))
+            yield Wall(
+                side * end if end.is_infinite else side * (end - centre[row]) / extent, is_rim
+            )
+        whitened.append((x - centre[row] - shear) / stretch[row, row])
 
 
 def _sector(

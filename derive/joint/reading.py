@@ -45,7 +45,8 @@ def read_joint(pdf: Any, support: Any, assume: Any) -> Reading:
         stated = [
             c for one in listed if one is not None for c in read_condition(imported(one), names)
         ]
-    known = sp.Tuple(formula, *ranges.values(), *variables).free_symbols
+    cuts, assumed = sp.sift(stated, lambda c: c.has(*variables), binary=True)
+    known = sp.Tuple(formula, *ranges.values(), *variables, *cuts).free_symbols
     for condition in stated:
         if condition is sp.false:
             raise Error("parameter", "One of the conditions can never hold. Check its direction.")
@@ -54,7 +55,6 @@ def read_joint(pdf: Any, support: Any, assume: Any) -> Reading:
             raise Error("parameter", f"{message} Remove it, or correct the name.")
     if formula.has(sp.oo, -sp.oo) and not formula.has(sp.Piecewise):
         raise Error("diverges", f"The formula {formula} is infinite.")
-    cuts, assumed = sp.sift(stated, lambda c: c.has(*variables), binary=True)
     assumed += [c for c in importer.assumptions() if not c.has(*variables)]
     formula = sp.Piecewise((formula, sp.And(*cuts)), (0, True)) if cuts else formula
     density = JointDensity(formula, _nested(ranges), tuple(dict.fromkeys(assumed)))

@@ -2,19 +2,23 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 import numpy as np
 import sympy as sp
 
 from derive.density import Values
 from derive.errors import Error
+from derive.joint.audit import Unsound, audited
 from derive.joint.density import JointDensity
-from derive.joint.law import Each, JointLaw, Staged, Unsound
-from derive.joint.plan import Plan
+from derive.joint.law import Each, JointLaw, Staged
+from derive.joint.plan import Plan, sign_cases
 from derive.joint.refusals import require_density
 from derive.joint.sampler import JointSampler
+from derive.joint.tabulated import TABLE_TOLERANCE
 from derive.region import Point
 from derive.values import distinct_sets, first_broken, naming_broken, shape_of
+from samplers.law import Array
 
 _MAX_LAWS = 256  # distinct values that are each given a law of their own
 
@@ -27,6 +31,7 @@ class JointRecipe:
     scale: sp.Expr  # the factors whose parameters normalising cancels
     plan: Plan
     tolerance: float
+    is_stated: bool  # by the user; else a table has a tolerance of its own
 
     @property
     def parameters(self) -> tuple[sp.Symbol, ...]:
@@ -39,6 +44,10 @@ class JointRecipe:
     @property
     def assumed(self) -> tuple[sp.Basic, ...]:
         return self.density.assumed
+
+    @property
+    def table_tolerance(self) -> float:
+        return self.tolerance if self.is_stated else TABLE_TOLERANCE
 
     @cached_property
     def fixed(self) -> Staged:
@@ -53,7 +62,10 @@ class JointRecipe:
         shape = shape_of(values)
         values = {name: values[name] for name in self.density.parameters}
         law = self._law(values) if values else self.fixed
-        return JointSampler(self.density, self.plan.variables, values, law, shape, self.tolerance)
+        tolerance = self.table_tolerance if law.tables else self.tolerance
+        if law.tables and (worst := max(law.tables, key=lambda t: t.error)).error > tolerance:
+            raise worst.shortfall(tolerance)
+        return JointSampler(self.density, self.plan.variables, values, law, shape, tolerance)
 
     def _law(self, values: Values) -> JointLaw:
         distinct, which = distinct_sets(values)
@@ -63,10 +75,12 @@ class JointRecipe:
 
         if not which.shape:
             return single(distinct[0])
-        if self.plan.is_uniform and not first_broken(self.plan.conditions, values):
-            extremes = distinct[np.unique([distinct.argmin(axis=0), distinct.argmax(axis=0)])]
-            if all(single(row).plan is self.plan for row in extremes):
-                return Staged(self.plan, values, self.tolerance)
+        if (rows := self._representatives(values, distinct)) is not None:
+            laws = list(takewhile(lambda law: law.plan is self.plan, map(single, rows)))
+            if len(laws) == len(rows):
+                shared = Staged(self.plan, values, self.tolerance)
+                shared.error = max(law.error for law in (shared, *laws))
+                return shared
         if len(distinct) > _MAX_LAWS:
             raise Error(
                 "limit",
@@ -75,18 +89,39 @@ class JointRecipe:
             )
         return Each(list(map(single, distinct)), which)
 
+    def _representatives(self, values: Values, distinct: Array) -> Array | None:
+        """The sets of values whose audits stand for all: the extremes, and one for each case."""
+        if first_broken(self.plan.conditions, values):
+            return None
+        if (constants := self.plan.constants(values)) is None:
+            return None
+        first = sign_cases(constants, dict(zip(values, distinct.T, strict=True)))
+        rows = np.unique([*first, *distinct.argmin(axis=0), *distinct.argmax(axis=0)])
+        return distinct[rows] if len(rows) <= _MAX_LAWS else None
+
+    def follows_plan(self, point: Point) -> bool:
+        """Whether the plan itself holds at these values. Those that give no density are refused."""
+        own = {name: point[name] for name in self.density.parameters}
+        require_density(self.density, own)
+        return self._audited(self.plan, own) is not None
+
     def _single(self, point: Point) -> Staged:
-        """The plan's law where it holds and passes its audit, else a table of the whole density."""
+        """The plan's law where it holds and passes its audit, else one with more in a table."""
         values = {name: np.array(value) for name, value in point.items()}
+        *plans, whole = self.plan, *self.plan.fallbacks()
         with naming_broken(self.plan.conditions, values):
             require_density(self.density, point)
-            if not self.plan.stages:
-                return Staged(self.plan, values, self.tolerance)
-            if self.plan.holds_at(point):
-                try:
-                    return Staged(self.plan, values, self.tolerance).audited()
-                except (Unsound, Error) as failure:
-                    # Quadrature in one variable sees slower divergence than a table does.
-                    if getattr(failure, "cause", None) == "diverges":
-                        raise
-            return Staged(Plan(self.plan.variables, (self.density,)), values, self.tolerance)
+            laws = (self._audited(plan, point) for plan in plans if plan.stages)
+            return next(filter(None, laws), None) or Staged(whole, values, self.tolerance)
+
+    def _audited(self, plan: Plan, point: Point) -> Staged | None:
+        try:
+            if plan.holds_at(point):
+                return audited(plan, self.density, point, self.tolerance)
+        except Unsound:
+            pass
+        except Error as refusal:
+            # Quadrature in one variable sees slower divergence than a table does.
+            if refusal.cause == "diverges":
+                raise
+        return None

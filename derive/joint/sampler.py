@@ -1,6 +1,7 @@
 """A joint distribution at given values of its parameters: draws, and the density."""
 
 import math
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from derive.errors import Error
 from derive.isolation import isolated_methods
 from derive.joint.density import Columns, JointDensity, selected
 from derive.joint.law import JointLaw
-from derive.joint.tabulated import COARSEST, Table
+from derive.joint.tabulated import TABLE_TOLERANCE, Table
 from derive.joint.verification import JointVerification, verify
 from derive.numeric import log_density
 from samplers.law import Array
@@ -45,7 +46,7 @@ class JointSampler:
 
     @property
     def error(self) -> float:
-        """The largest error measured when it was built. That of a table may exceed `tolerance`."""
+        """The largest error measured when it was built. It is within `tolerance`."""
         return self._law.error
 
     def sample(self, size: Any = None, rng: Any = None) -> Array:
@@ -86,9 +87,7 @@ class JointSampler:
         if not rounds:
             raise Error("parameter", "There is nothing to verify: give at least one draw.")
         u = uniforms(read_rng(rng), (rounds, *self.shape, len(self.variables)))
-        return verify(
-            self, u, lambda points: self._density.contains(self._known(points)), self._mass_error()
-        )
+        return verify(self, u, *self._mass_error())
 
     def plot(self, kind: str | None = None, ax: Any = None) -> Any:
         """Draw a figure with Matplotlib, on `ax` if it is given."""
@@ -104,17 +103,24 @@ class JointSampler:
 
     def __repr__(self) -> str:
         arrays = f", for parameter values of shape {self.shape}" * bool(self.shape)
-        shortfall = f", with an error of {self.error:.0e}" * (self.error > self.tolerance)
-        return f"<Sampler of {', '.join(self.variables)}{arrays}{shortfall}>"
+        table = f", from a table with an error of {self.error:.0e}" * bool(self._law.tables)
+        return f"<Sampler of {', '.join(self.variables)}{arrays}{table}>"
 
-    def _mass_error(self) -> float:
-        """At the first of the parameter values."""
-        point = {name: float(value.flat[0]) for name, value in self._values.items()}
-        try:
-            table = Table(self._density, point, COARSEST / 100)
-        except Error:
-            return math.nan
-        return abs(table.log_mass - self._law.log_mass.flat[0])
+    def _mass_error(self) -> tuple[float, float]:
+        """Against a table of the typed formula, and that table's own error. NaN if it has none.
+
+        With arrays, the worst at the first set of values and at each parameter's extremes.
+        """
+        log_mass = self._law.log_mass
+        columns = {s: np.broadcast_to(v, log_mass.shape).ravel() for s, v in self._values.items()}
+        rows = {0, *(int(pick(c)) for c in columns.values() for pick in (np.argmin, np.argmax))}
+        found = []
+        for row in rows:
+            point = {name: float(column[row]) for name, column in columns.items()}
+            with suppress(Error):
+                table = Table(self._density, point, TABLE_TOLERANCE / 100)
+                found.append((abs(table.log_mass - log_mass.flat[row]), table.error))
+        return max(found, key=lambda pair: pair[0] - 2 * pair[1], default=(math.nan, 0.0))
 
     def _rows(self, given: ArrayLike) -> Array:
         count = len(self.variables)

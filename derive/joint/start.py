@@ -24,15 +24,16 @@ def from_joint_pdf(
     assume: Any = (),
     method: str = "auto",
     timeout: float = 10,
-    tolerance: float = 1e-12,
+    tolerance: float | None = None,
 ) -> Derivation:
     """Derive a sampler from a density in two or three variables, which need not be normalised.
 
     `support` gives the two bounds of each variable, and they may use the variables before it:
-    {"x": (0, 1), "y": (0, "x")}. Its order is that of the columns of the draws. The other
-    arguments are those of `from_pdf`.
+    {"x": (0, 1), "y": (0, "x")}. Its order is that of the columns of the draws. A `tolerance`
+    that is given is met, or the sampler is refused; left out, it is 1e-12 for closed forms, and a
+    probability of 1e-5 for a table. The other arguments are those of `from_pdf`.
     """
-    options = Options(method, timeout, tolerance)
+    options = Options(method, timeout, Options.tolerance if tolerance is None else tolerance)
     given, variables, originals = read_joint(pdf, support, assume)
     scale = _cancelled(given)
     density = replace(given, formula=given.formula / scale)
@@ -40,15 +41,17 @@ def from_joint_pdf(
         require_density(density, {})
     names = Names(variables[0], (*variables, *given.parameters))
     search = Search(density, variables, names, options)
-    recipe = JointRecipe(density, scale, search.best(), tolerance)
+    recipe = JointRecipe(density, scale, search.best(), options.tolerance, tolerance is not None)
     law = None if density.parameters else recipe.fixed
     plan = law.plan if law else recipe.plan
     why = _why_numeric(search, options)
+    if recipe.plan.closed and not plan.closed:
+        why = "A closed form was found, but could not be shown to hold all over the support."
     if not plan.closed and method != "numeric":
         refuse_if_forced(options, why)
     if method == "box-muller" and not plan.is_box_muller:
         refuse_if_forced(options, "This is not a normal density on the whole plane.")
-    explanation = Explanation(given, scale, plan, names, search.u, law, tolerance)
+    explanation = Explanation(given, scale, plan, names, search.u, law, recipe.table_tolerance)
     return Derivation(
         kind="joint",
         method="numeric" if not plan.closed else "box-muller" if plan.is_box_muller else "inverse",

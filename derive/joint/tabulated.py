@@ -8,35 +8,53 @@ import numpy as np
 
 from derive.errors import Error
 from derive.joint.density import Columns, JointDensity, described, is_nested
+from derive.joint.hidden import search
 from derive.joint.landmarks import Chart
 from derive.joint.refusals import require_positive
 from derive.region import Point
 from samplers import boxes, columns
 from samplers.law import Array
 
-COARSEST = 1e-5  # a table that is worse is refused, unless the tolerance allows it
+TABLE_TOLERANCE = 1e-5  # unless the user states one; a table still aims at much less
 _FINEST = 1e-13  # asking for more would only chase rounding
+_ROUGH = 0.1  # the error of a first survey, which only tells how much mass matters
 
 
 class Table:
-    """`error` is the estimated distance from the true distribution, as a probability."""
+    """`error` is the estimated distance from the true distribution, as a probability.
+
+    It aims at the tolerance, and is refused if it misses both that and `TABLE_TOLERANCE`.
+    """
 
     @np.errstate(all="ignore")
     def __init__(self, density: JointDensity, point: Point, tolerance: float) -> None:
         heights = _Heights(density, point)
         found, backwards = heights.survey(tolerance), dict(reversed(list(density.ranges.items())))
-        if not found.error <= max(tolerance, COARSEST) and is_nested(backwards):
+        if not found.error <= max(tolerance, TABLE_TOLERANCE) and is_nested(backwards):
             other = _Heights(replace(density, ranges=backwards), point)
             if (second := other.survey(tolerance)).error < found.error:
                 heights, found = other, second
-        if not found.error <= COARSEST:
+        if not found.error <= TABLE_TOLERANCE:
             # Floats come no nearer than this to an end that is not 0.
             heights.require_convergence(1e-4, 1e-6, "seems to diverge")
-        if not found.error <= max(tolerance, COARSEST):
-            raise _shortfall(found.error, heights.where(*found.worst))
         self.order, self._chart = tuple(heights.density.ranges), heights.chart
         self.log_mass, self.error, self.size = found.log_mass, found.error, len(found.boxes.arms)
+        self._worst = heights.where(*found.worst)
+        if not found.error <= max(tolerance, TABLE_TOLERANCE):
+            raise self.shortfall(max(tolerance, TABLE_TOLERANCE))
         self._columns = columns.Columns(found.boxes)
+
+    def shortfall(self, tolerance: float) -> Error:
+        advice = "Try a smaller support, or variables in which the density is smoother."
+        if self.error < 0.01:
+            enough = 10.0 ** math.ceil(math.log10(self.error))
+            advice += f" Or pass tolerance={enough:g} to accept it."
+        return Error(
+            "accuracy",
+            "No closed form serves, and a table of the density may be off by a probability of "
+            f"{min(1, self.error):.0e}, where {tolerance:g} is allowed; most of all near "
+            f"{self._worst}. {advice}",
+        )
 
     @np.errstate(all="ignore")
     def transform(self, u: Array) -> Columns:
@@ -65,9 +83,38 @@ class _Heights:
             message = "The formula has more separate peaks than a table can be sure to find."
             raise Error("limit", f"{message} Sample the terms of a mixture one by one.")
         self.require_convergence(1e-50, 1e-70, "diverges")
-        if found := boxes.survey(self, self.chart.arms, max(tolerance, _FINEST)):
+        tolerance = max(tolerance, _FINEST)
+
+        def allowed() -> float:
+            rough = boxes.survey(self, self.chart.arms, _ROUGH)
+            return float(np.exp(rough.log_mass)) * tolerance / 8 if rough else 0.0
+
+        seen = search(self.density, self.chart, allowed)
+        probes = self._probes(seen.points, seen.volumes) if seen else None
+        found = boxes.survey(self, self.chart.arms, tolerance * 0.75, probes)
+        if found and seen and seen.unseen:
+            unseen = float(np.exp(np.log(seen.unseen) - found.log_mass))
+            arms, at = self.chart.locate({x: np.array([v]) for x, v in seen.where.items()})
+            worst = (tuple(arms[:, 0]), at[:, 0]) if unseen > found.error else found.worst
+            return replace(found, error=found.error + unseen, worst=worst)
+        if found:
             return found
+        if seen and seen.unseen:
+            message = f"The formula is zero at every point that was tried{self._given}, but not"
+            advice = "If it has mass, give bounds that are closer around it."
+            raise Error("accuracy", f"{message} provably so near {_near(seen.where)}. {advice}")
         raise Error("zero", f"The formula is zero all over the support{self._given}.")
+
+    def _probes(self, points: Columns, volumes: Array) -> tuple[np.ndarray, boxes.Probes]:
+        arms, at = self.chart.locate(points)
+        log_slope = self.chart.place(arms, at)[1]
+        inside = np.isfinite(log_slope)
+        arms, at, log_volumes = (
+            arms[:, inside],
+            at[:, inside],
+            (np.log(volumes) - log_slope)[inside],
+        )
+        return arms.T, boxes.Probes(at.T, self(arms, at), log_volumes)
 
     def require_convergence(self, near: float, nearer: float, verdict: str) -> None:
         if place := boxes.unbounded(self, self.chart.arms, near, nearer):
@@ -79,18 +126,11 @@ class _Heights:
 
     def where(self, arms: Any, position: Array) -> str:
         known = self.chart.place(arms, position)[0]
-        return ", ".join(f"{x} = {_roughly(known[x])}" for x in self.density.ranges) + self._given
+        return _near({x: known[x] for x in self.density.ranges}) + self._given
 
 
-def _shortfall(error: float, where: str) -> Error:
-    advice = "Try a smaller support, or variables in which the density is smoother."
-    if error < 0.01:
-        advice += f" Or pass tolerance={10.0 ** math.ceil(math.log10(error)):g} to accept it."
-    return Error(
-        "accuracy",
-        "No closed form serves, and a table of the density is off by a probability of "
-        f"{min(1, error):.0e}, most of all near {where}. {advice}",
-    )
+def _near(point: Columns) -> str:
+    return ", ".join(f"{x} = {_roughly(value)}" for x, value in point.items())
 
 
 def _roughly(x: float) -> str:

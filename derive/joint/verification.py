@@ -5,14 +5,12 @@ and it leaves out no part of the support exactly when it has all the formula's m
 Measuring the Jacobian by differences tests every draw, and uses nothing of how the map was found.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from derive.joint.tabulated import COARSEST
-from samplers.law import Array, Mask
+from samplers.law import Array
 
 if TYPE_CHECKING:
     from derive.joint.sampler import JointSampler
@@ -29,8 +27,9 @@ class JointVerification:
     error: float  # as the sampler states it
     density_error: float  # the mean relative error of the density that the draws follow
     mass_error: float  # relative, against a quadrature of the formula as given; NaN if that fails
+    quadrature_error: float
     draws: int
-    stray_draws: int  # NaN, or outside the support
+    stray_draws: int  # NaN, outside the support, or where the formula is zero
     unresolved_draws: int  # too near a pole for floats to tell their neighbours from them
 
     @property
@@ -38,24 +37,30 @@ class JointVerification:
         return max(_RESOLUTION, 2 * self.error)
 
     @property
+    def allowed_mass(self) -> float:
+        return self.allowed + 2 * self.quadrature_error
+
+    @property
     def passed(self) -> bool:
-        is_off = self.density_error > self.allowed or self.mass_error > 2 * COARSEST
+        is_off = self.density_error > self.allowed or self.mass_error > self.allowed_mass
         return not (is_off or self.stray_draws)
 
     def __bool__(self) -> bool:
         return self.passed
 
     def __repr__(self) -> str:
-        verdict = "within" if self.error <= self.tolerance else "MORE than"
         lines = [
             f"The sampler {'passed' if self.passed else 'FAILED'} verification.",
             f"Density error     {self.density_error:.1e} on average over {self.draws:,} draws, by "
             f"differences (allowed: {self.allowed:.0e})",
-            f"Mass error        {self.mass_error:.1e} by quadrature (allowed: {2 * COARSEST:g})",
-            f"Stated error      {self.error:.1e}, {verdict} the tolerance of {self.tolerance:g}",
+            f"Mass error        {self.mass_error:.1e} by quadrature "
+            f"(allowed: {self.allowed_mass:.0e})",
+            f"Stated error      {self.error:.1e}, within the tolerance of {self.tolerance:g}",
         ]
         if self.stray_draws:
-            lines.append(f"Stray draws       {self.stray_draws:,} are NaN or outside the support")
+            lines.append(
+                f"Stray draws       {self.stray_draws:,} are NaN or where there is no mass"
+            )
         if self.unresolved_draws:
             lines.append(f"Not tested        {self.unresolved_draws:,} are too crowded for floats")
         return "\n".join(lines)
@@ -63,7 +68,7 @@ class JointVerification:
 
 @np.errstate(all="ignore")
 def verify(
-    sampler: "JointSampler", u: Array, contains: Callable[[Array], Mask], mass_error: float
+    sampler: "JointSampler", u: Array, mass_error: float, quadrature_error: float
 ) -> JointVerification:
     points = sampler.transform(u)
     logs, room = sampler.logpdf(points), np.minimum(u, 1 - u)
@@ -83,8 +88,9 @@ def verify(
         error=sampler.error,
         density_error=float(misses[resolved].mean()) if resolved.any() else 0.0,
         mass_error=mass_error,
+        quadrature_error=quadrature_error,
         draws=logs.size,
-        stray_draws=int(np.sum(~contains(points))),
+        stray_draws=int(np.sum(~np.isfinite(points).all(axis=-1) | ~(logs > -np.inf))),
         unresolved_draws=int(np.sum(~resolved)),
     )
 

@@ -68,14 +68,23 @@ def test_hard_shapes_keep_all_their_mass(pdf, bounds, at, expected):
     assert tabulated(pdf, *bounds).sampler().pdf(at) == pytest.approx(expected, rel=1e-10)
 
 
-def test_an_accuracy_that_is_not_reached_is_stated():
-    d = tabulated("1/sqrt(Abs(x - y))", UNIT, UNIT)
-    s = d.sampler()
+def test_a_table_has_a_default_tolerance_of_its_own():
+    s = tabulated("1/sqrt(Abs(x - y))", UNIT, UNIT).sampler()
     assert abs(s.pdf([0.5, 0.25]) / 0.75 - 1) <= s.error < 1e-6
-    assert s.error > s.tolerance
-    assert any(step.notice and "could not be reached" in step.reason for step in d.steps)
+    assert s.tolerance == 1e-5
     assert "error" in repr(s)
-    assert "MORE than" in repr(s.verify(100))
+
+
+def test_a_stated_tolerance_is_met_or_refused_with_one_that_works():
+    pole = "1/sqrt(1 - x) + y", UNIT, UNIT
+    d = tabulated(*pole, tolerance=1e-12)
+    assert any(step.notice and "misses the tolerance" in step.reason for step in d.steps)
+    with pytest.raises(derive.Error, match="tolerance=") as refusal:
+        d.sampler()
+    assert refusal.value.cause == "accuracy"
+    wider = float(str(refusal.value).split("tolerance=")[1].split()[0])
+    s = tabulated(*pole, tolerance=wider).sampler()
+    assert abs(s.pdf([0.75, 0.5]) - 1) <= s.error <= s.tolerance == wider
 
 
 def test_a_large_error_is_refused_unless_it_is_allowed(monkeypatch):
