@@ -10,9 +10,8 @@ _FULL_WIDTH = str.maketrans("：；，、", ":;,,")
 _QUOTED = r""""[^"\n]*"|'[^'\n]*'|“[^”\n]*”|‘[^’\n]*’"""
 # A quotation mark counts only at the start of an entry, so that don't is a label.
 _PARTS = re.compile(rf"(?:^|(?<=[,;\n]))[ \t]*(?:{_QUOTED})|.", re.DOTALL)
-_LAST_COLUMN = re.compile(
-    r"[^\t;]+([\t;]) *[\d.,]+(?:[eE][-+]?\d+)?|.[^=<>]*(,) *[\d.]+(?:[eE][-+]?\d+)?"
-)
+_NUMBER = r"[\d.]+(?:[eE][-+]?\d+)?"
+_LAST_COLUMN = re.compile(rf'[^\t;]+([\t;]) *"?(?:\d+,)?{_NUMBER}"?|.[^=<>]*(,) *"?{_NUMBER}"?')
 
 
 def read_table(formula: str) -> dict[Any, str] | None:
@@ -22,9 +21,9 @@ def read_table(formula: str) -> dict[Any, str] | None:
         return None
     lines = text.removeprefix("{").removesuffix("}").strip().splitlines()
     entries, mark = list(_entries("\n".join(lines))), ":"
-    if lines[1:] and ":" not in text and (columns := _LAST_COLUMN.fullmatch(lines[-1])):
-        mark = columns[1] or columns[2]
-        entries = [line for line in lines if line.strip(f"{mark} ")]
+    rows = [row for line in lines if (row := line.rstrip(",;\t "))]
+    if rows[1:] and ":" not in text and (columns := _LAST_COLUMN.fullmatch(rows[-1])):
+        entries, mark = rows, columns[1] or columns[2]
     elif ":" not in text:
         return None
     table: dict[Any, str] = {}
@@ -35,7 +34,10 @@ def read_table(formula: str) -> dict[Any, str] | None:
             raise Error("syntax", f"Write {entry.strip()!r} as OUTCOME: WEIGHT, {advice}.")
         if (outcome := _outcome(label)) in table:
             raise Error("syntax", f"The table lists the outcome {outcome!r} twice. List it once.")
-        table[outcome] = _with_point(weight)
+        table[outcome] = _with_point(weight.strip('"'))
+        if entry is entries[-1] and entries[2:] and label.lower() in ("total", "sum"):
+            advice = "Leave it out, or quote it if it is an outcome."
+            raise Error("ambiguous", f"The last entry, {label}, may be a total. {advice}")
     return table
 
 

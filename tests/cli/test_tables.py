@@ -21,7 +21,7 @@ from derive.cli.tables import read_table
             "{'a': 0.5, 'b': 2}",
         ),
         *("a: 0,5; b: 2", "a：0.5、b：2", "“a”:\u00a00.5, “b”: 2"),
-        *("a\t0.5\nb\t2\n", "a,0.5\r\nb,2\r\n", "a;0,5\n;\nb;2"),
+        *("a\t0.5\nb\t2\n", "a,0.5,\r\nb,2,\r\n", '"a","0.5"\n"b","2"', "a;0,5\n;\nb;2"),
     ],
 )
 def test_a_table_is_read_as_the_clean_one(text):
@@ -49,7 +49,12 @@ def test_a_formula_is_no_table(text):
 
 @pytest.mark.parametrize(
     ("text", "said"),
-    [("a: 1,000; b: 2", "decimal comma"), ("a: 0,5, b: 1", "0.75"), ("a: 1\nb\nc: 2", "'b'")],
+    [
+        ("a: 1,000; b: 2", "decimal comma"),
+        ("a,1\nb,2\nTotal,3", "total"),
+        ("a: 0,5, b: 1", "0.75"),
+        ("a: 1\nb\nc: 2", "'b'"),
+    ],
 )
 def test_a_doubtful_table_is_refused(text, said):
     with pytest.raises(Error, match=said):
