@@ -11,7 +11,7 @@ import sympy as sp
 import derive
 from derive.deadline import TimeUp, deadline
 from differential.formulas import composed, values
-from differential.quadrature import NoDensity, Unsure, quantiles
+from differential.quadrature import TAILS, NoDensity, Unsure, quantiles
 
 SETS = 8  # for each formula
 TOLERANCE = 1.2e-12  # the promise, and what the reference may be off by
@@ -52,13 +52,23 @@ def outcomes(seed):
             yield (made, given), "built in", *_graded(rows, lambda m=module: _functions(m, {}))
     if valid and known:
         with suppress(derive.Error):
-            # Enough sets to take the vectorised routes, most of them beside the first.
-            columns = {k: [given[k] for given, _ in valid] for k in known}
-            near = 1 + 1e-7 * np.arange(1, 40)
-            s = d.sampler({k: np.append(c, c[0] * near) for k, c in columns.items()})
+            found = _all_at_once(d, valid)
             for place, (given, rows) in enumerate(valid):
-                at = _methods(s, place)
-                yield (made, given), "array", *_graded(rows, lambda at=at: at)
+                own = dict(zip((row[:2] for row in rows), found[:, place], strict=False))
+                yield (made, given), "array", *_graded(rows, lambda own=own: lambda *key: own[key])
+
+
+def _all_at_once(d, valid):
+    """One sampler for all sets, and enough more beside the first to take the vectorised routes."""
+    near = 1 + 1e-7 * np.arange(1, 14)
+    columns = {k: [given[k] for given, _ in valid] for k in valid[0][0]}
+    s = d.sampler({k: np.append(column, column[0] * near) for k, column in columns.items()})
+    tails = np.full((2 * len(TAILS), *s.shape), 0.3)
+    upper = np.zeros(tails.shape, bool)
+    for place, (_, rows) in enumerate(valid):
+        for row, (side, p, *_) in enumerate(rows):
+            tails[row, place], upper[row, place] = p, side == "isf"
+    return np.where(upper, s.isf(np.where(upper, tails, 0.3)), s.ppf(np.where(upper, 0.3, tails)))
 
 
 def _module(d, given):
@@ -70,8 +80,8 @@ def _module(d, given):
     return module
 
 
-def _methods(sampler, place=()):
-    return lambda side, p: np.asarray(getattr(sampler, side)(p))[place]
+def _methods(sampler):
+    return lambda side, p: getattr(sampler, side)(p)
 
 
 def _functions(module, given):
