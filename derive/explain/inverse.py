@@ -204,15 +204,11 @@ def _condensed(moves: list[Move]) -> list[Move]:
     """A change of signs needs no line if a division follows, nor a move that the next undoes."""
     kept: list[Move] = []
     for move in moves:
-        if (
-            kept
-            and kept[-1].reason == "change the signs"
-            and move.reason.startswith(("divide", "multiply"))
-        ):
+        if kept and kept[-1].factor == -1 and move.factor not in (1, -1):
             move = replace(move, reason=Words(kept.pop().reason, " and ", move.reason))
         if len(kept) > 1 and move.left == -kept[-2].left:
             kept.pop()
-            move = replace(move, reason="change the signs")
+            move = replace(move, reason="change the signs", factor=sp.S.NegativeOne)
         kept.append(move)
     return kept
 

@@ -22,7 +22,7 @@ from derive.symbolic.limits import approach, owe_limit
 from derive.symbolic.move import Move
 from derive.symbolic.pieces import smooth_pieces
 from derive.symbolic.product import Normaliser
-from derive.symbolic.solution import Piece, Solution, by_cases
+from derive.symbolic.solution import Piece, Solution, as_one, by_cases
 from derive.symbolic.span import DEAD_ENDS, Span, Stuck, Witness
 from derive.symbolic.special_values import solve_cases, with_boundaries
 from derive.symbolic.tidy import exponential, tidy
@@ -117,7 +117,16 @@ def _solve(given: Density, u: sp.Symbol, witness: Witness, kind: Kind) -> Mixed:
         raise Stuck("its integral was not seen to be infinite")
     if not pieces:
         raise Stuck("it rises by jumps alone")
-    return Mixed(given.variable, u, tuple(pieces), sp.S.One, witness, stretches, (*atoms, *last))
+    return Mixed(
+        given.variable,
+        u,
+        tuple(pieces),
+        sp.S.One,
+        witness,
+        as_one(parts),
+        stretches,
+        (*atoms, *last),
+    )
 
 
 def _of_cdf(parts: list[tuple[sp.Expr, Span]], kind: Kind) -> Iterator[Stretch]:

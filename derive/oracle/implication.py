@@ -43,13 +43,21 @@ def described(alternatives: Sequence[Sequence[sp.Basic]], region: Region) -> tup
     def all_true(conditions: Iterable[sp.Basic]) -> Mask:
         return np.all([np.ones(cloud.size, bool), *(true[c] for c in conditions)], axis=0)
 
+    def none_holds(some: Iterable[Sequence[sp.Basic]]) -> Mask:
+        nowhere = np.zeros(cloud.size, bool)
+        broken = (np.any([nowhere, *(false[c] for c in each)], axis=0) for each in some)
+        return np.all([~nowhere, *broken], axis=0)
+
     inside = np.any([all_true(conditions) for conditions in alternatives], axis=0)
-    outside = np.ones(cloud.size, bool)
-    for conditions in alternatives:
-        outside &= np.any([np.zeros(cloud.size, bool), *(false[c] for c in conditions)], axis=0)
+    outside = none_holds(alternatives)
     kept = [condition for condition in noted + plain if not false[condition][inside].any()]
     if all_true(kept)[outside].any():
-        return (sp.Or(*(sp.And(*described([conditions], region)) for conditions in alternatives)),)
+        needed = list(alternatives)
+        for conditions in alternatives:
+            others = [other for other in needed if other is not conditions]
+            if not (all_true(conditions) & none_holds(others)).any():
+                needed = others
+        return (sp.Or(*(sp.And(*described([conditions], region)) for conditions in needed)),)
     for condition in sorted(kept, key=lambda c: (sp.count_ops(c), c in plain), reverse=True):
         others = [c for c in kept if c != condition]
         if not all_true(others)[outside].any():

@@ -10,10 +10,11 @@ from derive.arithmetic.floats import Floats, evaluate
 from derive.density import Density
 from derive.equality import spread
 from derive.region import Region
+from derive.symbolic.cases import Cases
 from derive.symbolic.kernels import coefficients
 from samplers.law import Mask
 
-_LEVELS = np.array([[0.03], [0.3], [0.72], [0.97]])
+_LEVELS = np.array([[0.0031], [0.107], [0.313], [0.719], [0.971]])
 _SLACK = 1e-6  # the formulas are tested as printed, so they may lose many digits
 
 Boundary = tuple[sp.Symbol, sp.Expr]  # a parameter, and its value there
@@ -51,35 +52,37 @@ def _zeros(gap: sp.Expr) -> Iterator[Boundary]:
 
 
 @np.errstate(all="ignore")
-def carry_on(formulas: sp.Tuple, u: sp.Symbol, density: Density, points: Region) -> Mask:
-    """At which points the mass, the CDF and the quantile, if there is one, make sense together."""
-    mass, cdf, *quantile = formulas
+def carry_on(solved: Cases, density: Density, points: Region) -> Mask:
+    """At which points the formulas are those of the typed one, and make sense together."""
     lower, upper = points.values(density.lower), points.values(density.upper)
 
+    def at(formula: sp.Expr, x: Any) -> Any:
+        return evaluate(formula, {**points.columns, density.variable: x}) + 0 * x
+
     def below(x: Any) -> Any:
-        value = evaluate(cdf, {**points.columns, density.variable: x})
-        return np.where(x < lower, 0, np.where(x > upper, 1, value))
+        return np.where(x < lower, 0, np.where(x > upper, 1, at(solved.cdf, x)))
 
-    if quantile:
-        x = evaluate(quantile[0], {**points.columns, u: _LEVELS}) + np.zeros(points.size)
-        step = _SLACK * (abs(x) + abs(x[-1] - x[0]))
-        fits = (below(x - step) <= _LEVELS + _SLACK) & (below(x + step) >= _LEVELS - _SLACK)
-    else:
-        x = spread(lower, upper, _LEVELS)
-        fits = np.diff(below(x), axis=0, prepend=0, append=1) >= -_SLACK
-    defined = ~np.isnan(evaluate(density.formula, {**points.columns, density.variable: x}))
-    total = points.values(mass)
-    return (lower < upper) & (total > 0) & (total < np.inf) & fits.all(0) & np.all(defined, 0)
+    x = spread(lower, upper, _LEVELS)
+    fits = (np.diff(below(x), axis=0, prepend=0, append=1) >= -_SLACK).all(axis=0)
+    if solved.quantile is not None:
+        drawn = evaluate(solved.quantile, {**points.columns, solved.u: _LEVELS}) + 0 * x
+        step = _SLACK * (abs(drawn) + abs(drawn[-1] - drawn[0]))
+        fits = (below(drawn - step) <= _LEVELS + _SLACK) & (below(drawn + step) >= _LEVELS - _SLACK)
+        x, fits = np.vstack([x, drawn + step / 2, drawn - step / 2]), fits.all(axis=0)
+    reading = solved.joined([case.solution.reading for case in solved.cases])
+    same = np.isclose(at(reading, x), at(density.formula, x), _SLACK, 0) | (x < lower) | (x > upper)
+    mass = points.values(solved.mass)
+    return (lower < upper) & (mass > 0) & (mass < np.inf) & fits & same.all(axis=0)
 
 
-def divide_by_zero(formulas: sp.Tuple, u: sp.Symbol, density: Density, points: Region) -> bool:
-    """Whether they do at the first point. Floats may go on from there, but SymPy cannot."""
+def divide_by_zero(solved: Cases, density: Density, points: Region) -> bool:
+    """Whether the formulas do at the first point. Floats may go on from there, but SymPy cannot."""
     point = points.point()
     lower, upper = (evaluate(end, point) for end in (density.lower, density.upper))
-    inputs = {**point, u: 0.37, density.variable: spread(lower, upper, 0.37)}
+    inputs = {**point, solved.u: 0.37, density.variable: spread(lower, upper, 0.37)}
     try:
         with np.errstate(all="ignore", divide="raise"):
-            Floats({name: np.float64(value) for name, value in inputs.items()})(formulas)
+            Floats({name: np.float64(value) for name, value in inputs.items()})(solved.formulas)
     except FloatingPointError:
         return True
     return False

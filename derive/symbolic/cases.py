@@ -55,14 +55,22 @@ class Cases:
         return by_cases(list(zip(parts, self._whens, strict=True)))
 
     @property
+    def u(self) -> sp.Symbol:
+        return self.main.solution.u
+
+    @property
+    def formulas(self) -> sp.Tuple:
+        return sp.Tuple(self.mass, self.cdf, self.quantile or sp.S.Zero)
+
+    @cached_property
     def mass(self) -> sp.Expr:
         return self.joined([case.solution.mass for case in self.cases])
 
-    @property
+    @cached_property
     def cdf(self) -> sp.Expr:
         return self.joined([case.solution.cdf for case in self.cases])
 
-    @property
+    @cached_property
     def quantile(self) -> sp.Expr | None:
         return self.joined([case.solution.quantile for case in self.cases])
 

@@ -3,6 +3,8 @@
 A rule takes the two sides, and returns the next moves or None.
 """
 
+from dataclasses import replace
+
 import sympy as sp
 
 from derive.symbolic.gather import GATHERING, multiply_out
@@ -34,7 +36,7 @@ def isolate(left: sp.Expr, right: sp.Expr, span: Span, levels: Span) -> list[Mov
         )
         if found is None or len(moves) > _MAX_MOVES or any(m.left == found[-1].left for m in moves):
             raise Stuck(f"{left} = {right} has no solution in closed form")
-        moves += [Move(move.left, tidy(move.right, levels), move.reason) for move in found]
+        moves += [replace(move, right=tidy(move.right, levels)) for move in found]
         left, right = moves[-1].left, moves[-1].right
     return moves
 

@@ -1,6 +1,6 @@
 """One line of solving an equation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sympy as sp
 
@@ -14,10 +14,11 @@ class Move:
     left: sp.Expr
     right: sp.Expr
     reason: str
+    factor: sp.Expr = sp.S.One  # if all that was done is to multiply both sides, by what
 
     def renamed(self, names: dict[sp.Symbol, sp.Expr]) -> "Move":
         parts = [p if isinstance(p, str) else p.xreplace(names) for p in Words(self.reason).parts]
-        return Move(self.left.xreplace(names), self.right, Words(*parts))
+        return replace(self, left=self.left.xreplace(names), reason=Words(*parts))
 
 
 Moves = list[Move] | None  # what a rule returns: None if it does not apply

@@ -63,6 +63,7 @@ class Solution:
     pieces: tuple[Piece, ...]
     mass: sp.Expr
     witness: Witness
+    reading: sp.Expr  # the typed formula, with each of its switches set as the derivation set it
 
     @property
     def cdf(self) -> sp.Expr:
@@ -112,7 +113,12 @@ def solve_density(density: Density, u: sp.Symbol, witness: Witness) -> Solution:
         below, before = tidy(before / mass, levels), before + piece.mass
         above = sp.S.One if piece is pieces[-1] else tidy(before / mass, levels)
         solved.append(_inverted(replace(piece, alone=piece), levels.over(u, below, above)))
-    return Solution(x, u, tuple(solved), mass, witness)
+    return Solution(x, u, tuple(solved), mass, witness, as_one(stretches))
+
+
+def as_one(stretches: list[tuple[sp.Expr, Span]]) -> sp.Expr:
+    rows = [(formula, span.variable < span.end) for formula, span in stretches[:-1]]
+    return by_cases([*rows, (stretches[-1][0], sp.true)])
 
 
 def _pieces(formula: sp.Expr, span: Span) -> list[Piece]:

@@ -17,6 +17,7 @@ from derive.region import Region
 from derive.symbolic.boundaries import boundaries, carry_on, divide_by_zero, divisors
 from derive.symbolic.cases import Cases, Solver, general_cases
 from derive.symbolic.span import DEAD_ENDS, Stuck
+from samplers.law import Mask
 
 _POINTS = 48
 _BESIDE = 1e-3  # near enough to lie in the adjoining case, far enough for printed forms to be sure
@@ -34,21 +35,15 @@ def solve_cases(
 def with_boundaries(
     solved: Cases, density: Density, solver: Solver, depth: int = _MAX_DEPTH
 ) -> Cases:
-    u, region = solved.main.solution.u, Region.of(density.parameters, density.assumed)
+    region = Region.of(density.parameters, density.assumed)
     starts = region.where(*solved.conditions).spread(_POINTS, share=0.55)
     for name, value in boundaries(_gaps(solved, density), region.columns):
-        solved = _Boundary(density, u, solver, depth, name, value).settled(solved, starts)
+        solved = _Boundary(density, solver, depth, name, value).settled(solved, starts)
     return solved.marked(density.assumed)
 
 
-def _formulas(solved: Cases) -> sp.Tuple:
-    return sp.Tuple(
-        solved.mass, solved.cdf, *([] if solved.quantile is None else [solved.quantile])
-    )
-
-
 def _gaps(solved: Cases, density: Density) -> Iterator[sp.Expr]:
-    yield from divisors(_formulas(solved))
+    yield from divisors(solved.formulas)
     stated = sp.Tuple(*solved.conditions, *density.assumed, *(case.when for case in solved.cases))
     owed = [c for case in solved.cases for conditions in case.alternatives for c in conditions]
     for relation in [*sorted(stated.atoms(sp.Rel), key=str), *owed]:
@@ -58,7 +53,6 @@ def _gaps(solved: Cases, density: Density) -> Iterator[sp.Expr]:
 @dataclass(frozen=True)
 class _Boundary:
     density: Density
-    u: sp.Symbol
     solver: Solver
     depth: int
     name: sp.Symbol
@@ -69,10 +63,8 @@ class _Boundary:
         on = self._points(closed, starts)
         if not on.size:
             return solved
-        formulas = _formulas(solved)
-        good = carry_on(formulas, self.u, self.density, on)
-        if good.any() and divide_by_zero(formulas, self.u, self.density, on.subset(good)):
-            good[:] = False
+        served = ((c, self._good(c, on)) for c in self._assignments(closed))
+        closed, good = max(served, key=lambda pair: pair[1].sum())
         if good.all():
             return closed
         if not on.satisfies(*solved.conditions).any():
@@ -81,6 +73,19 @@ class _Boundary:
             with suppress(*DEAD_ENDS):
                 return self._with_case(closed)
         return self._without_value(solved)
+
+    def _assignments(self, solved: Cases) -> Iterator[Cases]:
+        """With the boundary left to the main case, or given to the others that end there."""
+        yield solved
+        closed = [replace(case, when=self._closed(case.when)) for case in solved.cases]
+        ending = [n for n, case in enumerate(solved.cases[:-1]) if case.when != closed[n].when]
+        for chosen in [[n] for n in ending] + [ending] * (len(ending) > 1):
+            cases = (closed[n] if n in chosen else case for n, case in enumerate(solved.cases))
+            yield replace(solved, cases=tuple(cases))
+
+    def _good(self, solved: Cases, on: Region) -> Mask:
+        good = solved.holds(on.columns) & carry_on(solved, self.density, on)
+        return good & (good.any() and not divide_by_zero(solved, self.density, on.subset(good)))
 
     def _passes_through(self, relation: sp.Basic) -> bool:
         at = (relation.lhs - relation.rhs).xreplace({self.name: self.value})
@@ -93,17 +98,17 @@ class _Boundary:
     def _points(self, closed: Cases, starts: Region) -> Region:
         """Points on the boundary, beside which floats can follow the formulas."""
         starts = starts.subset(np.isfinite(starts.values(self.value)))
-        at, formulas = starts.values(self.value), _formulas(closed)
+        at = starts.values(self.value)
         beside = np.zeros(starts.size, bool)
         for way in (-1, 1):
             side = starts.moved(self.name, at + way * _BESIDE * np.where(at == 0, 1, abs(at)))
             allowed = side.satisfies(*closed.conditions, *self.density.assumed)
             if allowed.any():
-                beside |= allowed & carry_on(formulas, self.u, self.density, side)
+                beside |= allowed & carry_on(closed, self.density, side)
         on = starts.moved(self.name, at)
         return on.subset(beside & on.satisfies(*closed.conditions, *self.density.assumed))
 
-    def _partly_closed(self, solved: Cases, closed: Cases, on: Region, good: np.ndarray) -> Cases:
+    def _partly_closed(self, solved: Cases, closed: Cases, on: Region, good: Mask) -> Cases:
         """Where one plain condition tells the good points, as k > -1 does for x^k from 0."""
         others = [name for name in on.columns if name != self.name]
         for fence in plain_conditions(others) if good.any() else ():
@@ -129,7 +134,7 @@ class _Boundary:
             raise Stuck("the formula is undefined there")
         assumed = tuple(c.xreplace(at) for c in density.assumed + solved.conditions)
         there = Density(formula, density.variable, lower, upper, assumed)
-        inner = solve_cases(there, self.u, self.solver, self.depth - 1)
+        inner = solve_cases(there, solved.u, self.solver, self.depth - 1)
         if inner.quantile is None and solved.quantile is not None:
             raise Stuck("it has no closed form there")
         here = sp.Eq(self.name, self.value)

@@ -47,13 +47,8 @@ def _subtract(left: sp.Expr, right: sp.Expr, span: Span, levels: Span) -> Moves:
     if constant == 0:
         return None
     if constant.is_Rational and constant.q > 1 and abs(rest.as_coeff_Mul()[0]) == abs(constant):
-        return [
-            Move(
-                left / abs(constant),
-                right / abs(constant),
-                Words("multiply by ", 1 / abs(constant)),
-            )
-        ]
+        factor = 1 / abs(constant)
+        return [Move(left * factor, right * factor, Words("multiply by ", factor), factor)]
     if rest.could_extract_minus_sign() and not rest.is_Add:
         return [Move(-rest, constant - right, Words("subtract both sides from ", constant))]
     if constant.could_extract_minus_sign():
@@ -72,7 +67,7 @@ def _divide(left: sp.Expr, right: sp.Expr, span: Span, levels: Span) -> Moves:
         reason = Words("multiply by ", 1 / constant)
     else:
         reason = Words("divide by ", constant)
-    return [Move(rest, right / constant, reason)]
+    return [Move(rest, right / constant, reason, 1 / constant)]
 
 
 def _take_root(left: sp.Expr, right: sp.Expr, span: Span, levels: Span) -> Moves:

@@ -33,7 +33,7 @@ def outcomes(seed):
         if len(references) == SETS:
             break
     try:
-        d = derive.from_pdf(made.text, made.support, variable="x")
+        d = derive.from_pdf(made.text, made.support, variable="x", timeout=HANGS)
     except derive.Error as error:
         for given, rows in references:
             yield (made, given), "sampler", "refused" if rows else "right", str(error)
