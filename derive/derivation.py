@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import sympy as sp
 
-from derive.arithmetic.evaluable import twin_of
+from derive.arithmetic.evaluable import evaluable
 from derive.arithmetic.held import Held
 from derive.density import Values
 from derive.isolation import isolated, isolated_methods
@@ -71,7 +71,7 @@ class Derivation:
                 return tuple(map(public, value))
             if isinstance(value, Held):
                 return value if in_exponent else value.value
-            if value is None or not (value.free_symbols or value.has(sp.erf)):
+            if value is None or not value.free_symbols:
                 return value
             if value.is_Symbol:
                 return originals.get(value, sp.Symbol(value.name))
@@ -80,10 +80,15 @@ class Derivation:
             if value.is_Pow:
                 return public(value.base, in_exponent) ** public(value.exp, True)
             in_exponent |= isinstance(value, sp.exp) and value.has(sp.log)  # exp(c log b) is b^c
-            parts = (public(part, in_exponent) for part in value.args)
-            return twin_of(value.func)(*parts, **options)
+            return value.func(*(public(part, in_exponent) for part in value.args), **options)
 
-        return replace(self, **{name: public(getattr(self, name)) for name in _FORMULAS})
+        formulas = {name: public(getattr(self, name)) for name in _FORMULAS}
+        for name in ("cdf", "quantile"):
+            whole = formulas[name]
+            formulas[name] = (
+                tuple(map(evaluable, whole)) if type(whole) is tuple else evaluable(whole)
+            )
+        return replace(self, **formulas)
 
     def text(self, width: int | None = None) -> str:
         """The steps in two-dimensional maths, no wider than `width` or the terminal."""

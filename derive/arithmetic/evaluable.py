@@ -1,92 +1,136 @@
 """Formulas for the user's own SymPy, on which `evalf` is right in the far tails too.
 
-SymPy rounds a function's argument to the digits asked for, so erfinv(1 - 1e-30) comes out infinite.
-The classes here print and compare as SymPy's own, but take whatever precision the value needs.
+SymPy rounds a function's argument to the digits asked for, and gives up on a sum that cancels past
+100 digits, so erfinv(1 - 1e-30) and 1/(erf(46) - erf(45)) come out infinite. The top node of a
+formula that we hand out prints, compares and computes as SymPy's own, but has a better `evalf`.
 """
 
+from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
+import mpmath
 import sympy as sp
-from mpmath.libmp import prec_to_dps
+from mpmath.libmp import dps_to_prec
 
-from derive.arithmetic.functions import FUNCTIONS
-from derive.arithmetic.precise import precise
+from derive.arithmetic import special
+from derive.arithmetic.precise import at_precision, precise
+from derive.errors import Error
+from derive.isolation import isolated
 
-_SATURATED = 6  # beyond this, erf is ±1 to all the digits of a float
+_LAST_RESORT_BITS = (12_000, 16_000, 48_000, 64_000)  # a result must repeat to be believed
+_SATURATED = 8  # beyond this, a function that levels off is taken from its limit
 
 
-class _Twin(sp.Basic):
-    """Equal to the SymPy class of the same name, which is its last base."""
+def evaluable(formula: Any) -> Any:
+    """The same formula. It keeps its `evalf` through `subs` and `xreplace`."""
+    if not isinstance(formula, sp.Expr) or not formula.args or isinstance(formula, _Evaluable):
+        return formula
+    top = sp.Basic.__new__(_twin(type(formula)), *formula.args)
+    if isinstance(formula, sp.Add | sp.Mul | sp.Pow):
+        top.is_commutative = True
+    return top
+
+
+@cache
+def _twin(plain: type) -> type:
+    return type(plain)(plain.__name__, (_Evaluable, plain), {"func": plain, "__slots__": ()})
+
+
+class _Evaluable(sp.Expr):
+    __slots__ = ()
+
+    def __new__(cls, *args: Any, **options: Any) -> Any:
+        return cls.func(*args, **options)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, type(self).__bases__[-1]) and self.args == other.args
+        return getattr(other, "func", None) is self.func and self.args == other.args  # type: ignore[attr-defined]
 
     __hash__ = sp.Basic.__hash__
 
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return evaluable, (self.func(*self.args, evaluate=False),)
 
-class _Sensitive(_Twin):
-    def _eval_evalf(self, prec: int) -> sp.Expr | None:
-        if self.free_symbols:
-            return None
-        return sp.Expr._from_mpmath(precise(self, {}, prec_to_dps(prec) + 3), prec)
+    def subs(self, *args: Any, **options: Any) -> Any:
+        return evaluable(super().subs(*args, **options))
 
+    def xreplace(self, rule: Mapping[Any, Any]) -> Any:
+        return evaluable(_replaced(self, rule))
 
-class asin(_Sensitive, sp.asin): ...
+    def evalf(self, n: int = 15, subs: Any = None, *args: Any, **options: Any) -> Any:
+        exact = {
+            name: sp.Rational(v) if isinstance(v, float) else v
+            for name, v in dict(subs or {}).items()
+        }
+        if self.free_symbols <= exact.keys() and not any(args) and not options:
+            try:
+                return _value(self, {name: sp.S(value) for name, value in exact.items()}, n or 15)
+            except Error:  # what was put in holds something that only SymPy knows
+                pass
+        return super().evalf(n, subs, *args, **options)
 
-
-class acos(_Sensitive, sp.acos): ...
-
-
-class acosh(_Sensitive, sp.acosh): ...
-
-
-class atanh(_Sensitive, sp.atanh): ...
-
-
-class LambertW(_Sensitive, sp.LambertW): ...
-
-
-class erfcinv(_Sensitive, sp.erfcinv): ...
+    n = evalf
 
 
-class erf(_Twin, sp.erf):
-    @classmethod
-    def eval(cls, x: sp.Expr) -> sp.Expr | None:
-        """Far out it is ±(1 - erfc), so that the ones of a difference cancel exactly."""
-        if x.is_number and x.is_real and abs(x) > _SATURATED:
-            return sp.sign(x) * (1 - sp.erfc(abs(x)))
-        return super().eval(x)
+def _replaced(node: sp.Basic, rule: Mapping[Any, Any]) -> sp.Basic:
+    """As `subs` does, it skips the branches that are ruled out, which need not be real."""
+    if not isinstance(node, sp.Piecewise) or node in rule:
+        return node._xreplace(rule)[0]
+    rows = []
+    for value, condition in node.args:
+        if (holds := condition.xreplace(rule)) is not sp.false:
+            rows.append((_replaced(value, rule), holds))
+        if holds is sp.true:
+            break
+    if not rows or rows[0][1] is sp.true:
+        return rows[0][0] if rows else sp.nan
+    return sp.Piecewise(*rows, evaluate=False)
 
 
-class erfinv(_Sensitive, sp.erfinv):
-    @classmethod
-    def eval(cls, p: sp.Expr) -> sp.Expr | None:
-        whole, rest = p.as_coeff_Add()
-        if p.is_number and abs(whole) == 1 and rest.has(sp.erfc):
-            return whole * erfcinv(-whole * rest)
-        return super().eval(p)
+@isolated
+def _value(formula: sp.Expr, values: Mapping[sp.Symbol, sp.Expr], digits: int) -> sp.Expr:
+    formula = _from_limits(formula.func(*formula.args, evaluate=False), values)
+    # A number such as 1 - 1e-60 must not round to 1.
+    fractions = sp.Tuple(formula, *values.values()).atoms(sp.Rational)
+    longest = max((min(abs(r.p), r.q).bit_length() for r in fractions), default=0)
+    value = precise(formula, values, digits + 3 + longest // 3, strict=True)
+    previous = mpmath.nan
+    for bits in () if mpmath.isfinite(value) else _LAST_RESORT_BITS:
+        value = at_precision(formula, values, bits)
+        if value and abs(value - previous) <= abs(value) * 10.0**-digits:
+            break
+        previous = value
+    return sp.Expr._from_mpmath(value, dps_to_prec(digits))
 
 
-class Piecewise(_Twin, sp.Piecewise):
-    def _xreplace(self, rule: Any) -> tuple[sp.Expr, bool]:
-        """As `subs` does, it skips the branches that are ruled out, which need not be real."""
-        rows = []
-        for value, condition in self.args:
-            if (holds := condition.xreplace(rule)) is not sp.false:
-                rows.append((value.xreplace(rule), holds))
-            if holds is sp.true:
-                break
-        if not rows or rows[0][1] is sp.true:
-            return rows[0][0] if rows else sp.nan, True
-        return Piecewise(*rows, evaluate=False), True
+def _from_limits(node: sp.Expr, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
+    """With erf x as 1 - erfc x where x is large, and the like, so that the ones cancel exactly."""
+    if not node.has(sp.erf, sp.tanh, special.gammainc) or not isinstance(node, sp.Expr):
+        return node
+    if isinstance(node, sp.Piecewise):
+        taken = (
+            value for value, holds in node.args if precise(_from_limits(holds, values), values)
+        )
+        return _from_limits(next(taken, sp.nan), values)
+    *fixed, x = (_from_limits(part, values) for part in node.args)
+    whole, rest = x.as_coeff_Add()
+    if isinstance(node, sp.erf | sp.tanh | special.gammainc):
+        size = precise(x, values, 5).real
+        if abs(size) > _SATURATED * (1 + sum(precise(shape, values, 5).real for shape in fixed)):
+            sign = 1 if size > 0 else -1
+            return sign - sign * _COMPLEMENTS[type(node)](*fixed, sign * x)
+    elif type(node) in _INVERSE_COMPLEMENTS and abs(whole) == 1:
+        return whole * _INVERSE_COMPLEMENTS[type(node)](*fixed, -whole * rest)
+    return node.func(*fixed, x)
 
 
-_TWINS = {
-    twin.__bases__[-1]: twin
-    for twin in (asin, acos, acosh, atanh, LambertW, erf, erfinv, erfcinv, Piecewise)
+_COMPLEMENTS = {
+    sp.erf: sp.erfc,
+    sp.tanh: lambda x: 2 / (sp.exp(2 * x) + 1),
+    special.gammainc: special.gammaincc,
 }
-FUNCTIONS.update({twin: FUNCTIONS[plain] for plain, twin in _TWINS.items() if plain in FUNCTIONS})
-
-
-def twin_of(function: type) -> type:
-    return _TWINS.get(function, function)
+_INVERSE_COMPLEMENTS = {
+    sp.erfinv: sp.erfcinv,
+    sp.atanh: lambda q: sp.log(2 / q - 1) / 2,
+    special.gammaincinv: special.gammainccinv,
+}
