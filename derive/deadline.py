@@ -21,6 +21,7 @@ from traceback import walk_stack
 from types import FrameType
 from typing import Any
 
+_SIDE_JOB_SHARE = 0.4
 _TICK_SECONDS = 0.01
 _RETRY_SECONDS = 0.05  # a bare `except` or a finaliser can swallow the exception
 
@@ -42,6 +43,12 @@ class _Interrupt(BaseException):
 def deadline(seconds: float) -> AbstractContextManager[Any]:
     """Stop the block once it has run for this long, and raise `TimeUp` from the `with` itself."""
     return _Block(_limit(seconds))
+
+
+def side_job() -> AbstractContextManager[Any]:
+    """A deadline for work that the result can do without, so that most of the time left is kept."""
+    end = _local.watchdog.end if _local.watchdog else math.inf
+    return deadline(_SIDE_JOB_SHARE * (end - time.monotonic()))
 
 
 class _Block(io.IOBase):

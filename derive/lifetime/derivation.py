@@ -9,12 +9,12 @@ import sympy as sp
 from derive.arithmetic.floats import evaluate
 from derive.continuous import derive_density
 from derive.derivation import Derivation
+from derive.diagnosis import ADVICE, Diagnosis
 from derive.errors import Error
 from derive.explain import inverse, numeric
 from derive.explain.names import Names
 from derive.lifetime.cdf import CdfInverter
 from derive.lifetime.closed import solve_given
-from derive.lifetime.faults import ADVICE
 from derive.lifetime.given import Given, plausible
 from derive.lifetime.hazard import HazardInverter
 from derive.lifetime.recipe import LifetimeRecipe, MixedForms
@@ -62,13 +62,15 @@ def _trial(recipe: LifetimeRecipe) -> tuple[Point, Any]:
             refusals.append(refusal)
     if not refusals:
         raise Error("parameter", "No values were found that meet the conditions. Check them.")
-    if not given.parameters or "did you mean" in str(refusals[0]):
-        raise refusals[0]
+    first = Diagnosis.of(refusals[0])
+    if not given.parameters or first.correction:
+        raise first
     advice = (
         "No other values that were tried fit. If some do, state them in `assume`, and write tied "
         "parameters, such as weights, in terms of the others."
     )
-    raise Error(refusals[0].cause, str(refusals[0]).removesuffix(ADVICE).rstrip() + f" {advice}")
+    own = "" if first.advice == ADVICE else first.advice
+    raise Diagnosis(first.cause, first.fault, f"{own} {advice}".lstrip())
 
 
 @dataclass(frozen=True)

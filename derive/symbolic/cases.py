@@ -1,6 +1,7 @@
 """Covering the parameter space: one solution for each region in which the formula differs."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,6 +9,7 @@ import numpy as np
 import sympy as sp
 
 from derive.arithmetic.floats import evaluate
+from derive.deadline import TimeUp, side_job
 from derive.density import Density, Values
 from derive.equality import spread
 from derive.oracle.grounds import Grounds
@@ -159,9 +161,12 @@ def _search(density: Density, u: sp.Symbol, region: Region, solver: Solver) -> l
     point = waiting.point()
     for _ in range(_MAX_WITNESSES):
         try:
-            case = _case(density, u, Witness(point), region, solver)
-            noted += case.alternatives[0]
-            cases = _with_case(cases, case, region)
+            with side_job() if cases else nullcontext():
+                case = _case(density, u, Witness(point), region, solver)
+                noted += case.alternatives[0]
+                cases = _with_case(cases, case, region)
+        except TimeUp:  # the conditions will leave the other cases to numeric inversion
+            break
         except Refuted as refutation:  # what the witness hid shows at a counterexample
             if (better := solver.plausible(density, refutation.points)).size:
                 point = better.point()

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import sympy as sp
 
+from derive.deadline import TimeUp, side_job
 from derive.density import Density
 from derive.oracle.implication import plain_conditions
 from derive.region import Region
@@ -70,7 +71,7 @@ class _Boundary:
         if not on.satisfies(*solved.conditions).any():
             return self._partly_closed(solved, closed, on, good)
         if self.depth:
-            with suppress(*DEAD_ENDS):
+            with suppress(*DEAD_ENDS, TimeUp), side_job():
                 return self._with_case(closed)
         return self._without_value(solved)
 

@@ -1,0 +1,192 @@
+"""Decisions taken at a trial value are decided again at the user's. Expected values are mpmath's."""
+
+from dataclasses import replace
+from functools import partial
+
+import mpmath
+import numpy as np
+import pytest
+import sympy as sp
+
+import derive
+from derive.oracle.bisection import is_proved
+from derive.oracle.grounds import Grounds
+from derive.oracle.implication import are_implied, described
+from derive.oracle.obligation import Obligation
+from derive.region import Region
+from derive.symbolic import cases
+
+x, a, b = sp.symbols("x a b", real=True)
+PI = mpmath.pi
+from_pdf, from_sf = (partial(f, timeout=100) for f in (derive.from_pdf, derive.from_sf))
+
+
+def share_below(place, density, edges):
+    with mpmath.workdps(25):
+        below = mpmath.quad(density, [*(edge for edge in edges if edge < place), float(place)])
+        return float(below / mpmath.quad(density, edges))
+
+
+def exact(d, values):
+    return {p: sp.Rational(values[p.name]) for p in d.parameters}
+
+
+def allows(d, **values):
+    return all(condition.xreplace(exact(d, values)) for condition in d.conditions)
+
+
+def shown(d, u, **values):
+    assert allows(d, **values)
+    return float(d.quantile.xreplace(exact(d, values)).subs(d.u, sp.Rational(u)).evalf(20))
+
+
+@pytest.fixture(scope="module")
+def capped_sine():
+    return from_pdf("min(c, sin(x))", (0, "pi"))
+
+
+@pytest.mark.parametrize("c", [2.0**-20, 0.5, 1 - 2.0**-20, 1, 3])
+def test_a_cap_that_bites_only_at_some_values(capped_sine, c):
+    kink = mpmath.asin(min(c, 1))
+    for found in capped_sine.sampler(c=c).ppf(0.125), shown(capped_sine, 0.125, c=c):
+        share = share_below(found, lambda t: min(c, mpmath.sin(t)), [0, kink, PI - kink, PI])
+        assert share == pytest.approx(0.125, rel=1e-12)
+
+
+def test_a_cap_needs_its_value(capped_sine):
+    with pytest.raises(derive.Error, match="No value is given for c"):
+        capped_sine.sampler()
+
+
+def test_a_capped_normal_is_not_drawn_by_box_muller():
+    d = from_pdf("min(c, exp(-x^2/2))")
+    kink = mpmath.sqrt(2 * mpmath.log(10))
+    edges = [-mpmath.inf, -kink, kink, mpmath.inf]
+    share = share_below(-1, lambda t: min(0.1, mpmath.exp(-t * t / 2)), edges)
+    assert (d.sampler(c=0.1).sample(20_000, rng=0) < -1).mean() == pytest.approx(share, abs=0.02)
+
+
+def test_every_element_of_an_array_is_decided():
+    values = np.linspace(0.1, 0.9, 5000)
+    values[[7, 1234]] = 30, 20
+    found = from_pdf("max(1, a*sin(x))", (0, "pi")).sampler(a=values).ppf(0.25)[1234]
+    kink = mpmath.asin(mpmath.mpf(1) / 20)
+    share = share_below(found, lambda t: max(1, 20 * mpmath.sin(t)), [0, kink, PI - kink, PI])
+    assert share == pytest.approx(0.25, rel=1e-12)
+
+
+def test_the_side_of_a_root_turns_with_its_slope():
+    d = from_pdf("Piecewise((3, a*x + b > 0), (1, True))", (0, 1))
+    assert d.sampler(a=-2, b=1).cdf(0.5) == pytest.approx(0.75, rel=1e-12)
+    assert d.sampler(a=2, b=-1).cdf(0.5) == pytest.approx(0.25, rel=1e-12)
+
+
+def test_a_mass_that_is_one_only_at_the_trial_value():
+    d = from_pdf("l*exp(-l*x)", (0, 10_000))
+    true = -mpmath.log1p(mpmath.expm1(-10_000 / 2**14) / 2) * 2**14
+    assert d.sampler(l=2**-14).ppf(0.5) == pytest.approx(true, rel=1e-12)
+    assert shown(d, 0.5, l=2**-14) == pytest.approx(true, rel=1e-12)
+
+
+def test_an_atom_that_is_negligible_at_the_trial_value():
+    d = from_sf("exp(-a*(exp(b*t) - 1)/b)", (0, 110))
+    assert d.sampler(a=1e-5, b=0.09).ppf(0.9) == 110  # the atom holds 0.109
+    assert shown(d, 0.9, a=1e-5, b=0.09) == 110
+
+
+def test_an_angle_past_its_half_period():
+    s = from_pdf("cos(x/100)^2*sin(x/100)", (0, "b")).sampler(b=300)
+    true = 100 * mpmath.acos(-mpmath.cbrt(0.8 * (1 - mpmath.cos(3) ** 3) - 1))
+    assert s.ppf(0.8) == pytest.approx(true, rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("formula", "support", "values", "true"),
+    [
+        ("x^2", ("a", "b"), {"a": -1, "b": 1}, -(0.5 ** (1 / 3))),
+        ("1/((x + a)*(x + b))", (0, "oo"), {"a": 1, "b": 1}, 1 / 3),
+        ("x^k", ("a", "b"), {"a": 0, "b": 1, "k": 1}, 0.5),
+        ("1/(1 - x)^2", ("a", "b"), {"a": 0, "b": 0.5}, 0.2),
+        ("Piecewise((1, x < n), (x, True))", (0, 1), {"n": 0}, 0.5),
+        ("Piecewise((1, c > 0), (x, True))", (0, 1), {"c": 0}, 0.5),
+    ],
+)
+def test_the_printed_quantile_at_signs_and_boundaries(formula, support, values, true):
+    d = from_pdf(formula, support, variable="x")
+    assert shown(d, 0.25, **values) == pytest.approx(true, rel=1e-14)
+
+
+def test_the_conditions_leave_out_what_diverges():
+    assert not allows(from_pdf("1/(1 - x)^2", ("a", "b")), a=0, b=2)
+    assert not allows(from_pdf("x^k", ("a", "b")), a=0, b=2, k=-2)
+
+
+def test_evalf_in_far_tails():
+    tail = sp.Rational(1, 10**60)
+    with mpmath.workdps(100):
+        far = float(mpmath.sqrt(2) * mpmath.erfinv(1 - 2 * mpmath.mpf(10) ** -60))
+    assert shown(from_pdf("exp(-x^2/2)"), tail) == pytest.approx(-far, rel=1e-15)
+    window = from_pdf("exp(-x^2/2)", ("a", "a + 1"))
+    median = shown(window, 0.5, a=300)
+    above = [mpmath.erfc(place / mpmath.sqrt(2)) for place in (300, median)]
+    assert above[1] / above[0] == pytest.approx(0.5, rel=1e-9)
+    cold = from_pdf("1/(exp((x - m)/T) + 1)", (0, "oo"))
+    assert shown(cold, 0.5, m=-7, T=2**-8) == pytest.approx(np.log(2) / 2**8, rel=1e-15)
+
+
+def test_a_printed_formula_is_equal_to_sympys_own():
+    d = from_pdf("exp(-x^2/2)")
+    plain = sp.sqrt(2) * sp.erfinv(2 * d.u - 1)
+    assert d.quantile == plain == d.quantile and d.quantile - plain == 0
+
+
+def test_audit_and_verify_compare_with_the_typed_formula():
+    recipe = from_pdf("x*exp(-a*x^2)", (0, "oo")).recipe
+    values = {a: np.array(1.0)}
+    other = replace(recipe.density, formula=x * sp.exp(-a * x**2) + sp.exp(-x) / 1000)
+    mistaken = replace(recipe, density=other)
+    true = share_below(1, lambda t: t * mpmath.exp(-t * t) + mpmath.exp(-t) / 1000, [0, mpmath.inf])
+    assert mistaken.sampler(values).cdf(1) == pytest.approx(true, rel=1e-12)
+
+    s = recipe.sampler(values)
+    assert s.verify(2000).passed
+    s.reference = lambda: mistaken.reference(values)
+    assert not s.verify(2000).passed
+
+
+def test_our_own_bugs_are_not_taken_for_failed_algebra(monkeypatch):
+    monkeypatch.setattr(cases, "verified", None)
+    with pytest.raises(TypeError):
+        from_pdf("x", (0, 1))
+
+
+@pytest.mark.parametrize(
+    ("expression", "start", "end", "least"),
+    [
+        (a - sp.exp(-(10**16) * (x - sp.S(1) / 3) ** 2), 0, 1, 1),  # a dip 1e-8 wide
+        (a - x * sp.exp(1 - x), 0, 50, 1),
+        (a * x - sp.sin(x), 0, 5, 1),  # a zero at one end
+    ],
+)
+def test_bisection_finds_the_least_value_that_keeps_a_sign(expression, start, end, least):
+    claim = Obligation("positive", expression, x, sp.S(start), sp.S(end))
+    values = least * np.array([0.5, 0.999, 1.001, 1000])
+    assert is_proved(claim, {a: values}, 4).tolist() == [False, False, True, True]
+
+
+@pytest.mark.parametrize("bound", [sp.Rational(1001, 1000), sp.S(10) ** 20])
+def test_no_condition_is_dropped_for_lack_of_a_trial_point(bound):
+    region = Region.of([a, b])
+    assert described([[a > 0, a < 1, a * a < bound, b > 0, b < bound]], region) == (
+        *(a > 0, a < 1),
+        *(b > 0, b < bound),
+    )
+    (either,) = described([[a < 1], [a > bound]], region)
+    assert not either.subs(a, (1 + bound) / 2)
+
+
+def test_proved_needs_the_printed_conditions_to_imply_the_exact_ones():
+    assert are_implied([Grounds((a * b + 1 > 0,))], [a > 0, b >= 0])
+    assert are_implied([Grounds((a > 0,)), Grounds((a < 0,))], [])
+    assert not are_implied([Grounds((a * b < 1000,))], [a > 0, b > 0])
+    assert not are_implied([Grounds((), (Obligation("zero", sp.erf(a) - 1),))], [a > 0])
