@@ -71,7 +71,7 @@ class Derivation:
                 return tuple(map(public, value))
             if isinstance(value, Held):
                 return value if in_exponent else value.value
-            if value is None or not value.free_symbols:
+            if value is None or not (value.free_symbols or _is_held_arithmetic(value)):
                 return value
             if value.is_Symbol:
                 return originals.get(value, sp.Symbol(value.name))
@@ -116,6 +116,11 @@ class Derivation:
 
     def __repr__(self) -> str:
         return f"<Derivation by {self.method!r} in {len(self.steps)} steps>"
+
+
+def _is_held_arithmetic(constant: sp.Basic) -> bool:
+    """Other functions keep their held numbers: SymPy would work out Γ(1000000)."""
+    return isinstance(constant, sp.Add | sp.Mul | sp.Pow | sp.log) and constant.has(Held)
 
 
 def _render() -> ModuleType:

@@ -15,9 +15,10 @@ import sympy as sp
 # numerator is the degree of the root that undoes the power.
 _MAX_DENOMINATOR = 20
 _MAX_NUMERATOR = 100
-_MAX_WHOLE = 10_000  # whole powers stay plain much further, since rules rely on their parity
+_MAX_WHOLE = 200  # so that a power of 17 digits stays within the 4,300 that Python will print
 _MAX_RATE = 10_000  # a rate seldom ends as an exponent, and up to here that is only slow
 _MAX_FOLDED_POWER = 12
+_LARGEST_PRIME = 2**15  # that SymPy tries when it takes a root
 
 
 class Held(sp.NumberSymbol):
@@ -71,7 +72,7 @@ class Held(sp.NumberSymbol):
     def _eval_power(self, exponent: sp.Expr) -> sp.Expr | None:
         if exponent.is_Rational and exponent.q <= 2 and abs(exponent) <= _MAX_FOLDED_POWER:
             return hold_coefficients(self.value**exponent)
-        return None
+        return self.value ** Held(exponent) if is_long(exponent) else None
 
     def _sympystr(self, printer: Any) -> str:
         from derive.render import plain
@@ -82,6 +83,12 @@ class Held(sp.NumberSymbol):
         from derive.render import tex
 
         return tex(self)
+
+    def _ccode(self, printer: Any) -> str:
+        """SymPy's printers of code would declare a constant that is named by its digits."""
+        return printer._print(self.evalf(17))
+
+    _cxxcode = _fcode = _glsl = _javascript = _julia = _octave = _rcode = _rust_code = _ccode
 
     def _sympyrepr(self, printer: Any) -> str:
         return f"UnevaluatedExpr({printer.doprint(self.value)})"
@@ -108,6 +115,16 @@ def hold_coefficients(total: sp.Expr) -> sp.Expr:
 def hold_rates(argument: sp.Expr) -> sp.Expr:
     """The same for the argument of exp, since exp(c x) is the power b^c at x = log b."""
     return _hold_terms(argument, lambda n: n.is_Rational and max(abs(n.p), n.q) > _MAX_RATE)
+
+
+def hold_base(base: sp.Expr) -> sp.Expr:
+    """The b of b^x, for any x. It is left plain if its primes occur equally often, as in 10 or 9,
+    since all its roots are then short.
+    """
+    if not (base.is_Rational and base.is_positive):
+        return base
+    counts = (set(sp.factorint(n, limit=_LARGEST_PRIME).values()) for n in (base.p, base.q))
+    return Held(base) if any(len(distinct) > 1 for distinct in counts) else base
 
 
 def _hold_terms(total: sp.Expr, needs_holding: Callable[[sp.Number], bool]) -> sp.Expr:

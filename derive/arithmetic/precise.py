@@ -158,8 +158,12 @@ class Precise(Walk):
             if isinstance(function.exact, str):
                 return self.mp.convert(getattr(self.mp, function.exact)(*arguments))
             return self.mp.convert(function.exact(self.mp, *arguments))
-        except (ArithmeticError, ValueError, TypeError, mpmath.libmp.NoConvergence):
-            return self.mp.nan  # a pole, a complex argument where order is needed, no convergence
+        except (ArithmeticError, ValueError, mpmath.libmp.NoConvergence):
+            return self.mp.nan  # a pole, or no convergence
+        except TypeError:
+            if any(isinstance(argument, self.mp.mpc) for argument in arguments):
+                return self.mp.nan  # the function needs to order its arguments
+            raise
 
     def choose(self, node: sp.Piecewise) -> Any:
         return next((self(value) for value, holds in node.args if self(holds)), self.mp.nan)

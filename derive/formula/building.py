@@ -7,7 +7,7 @@ from decimal import Decimal
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from derive.arithmetic.held import hold_coefficients, hold_rates
+from derive.arithmetic.held import hold_base, hold_coefficients, hold_rates
 from derive.errors import Error
 
 MAX_DIGITS = 4000  # Python refuses to print an integer of more than 4,300
@@ -89,7 +89,10 @@ def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     if base is sp.E:
         return call(sp.exp, exponent)
     _check_power(base, exponent)
-    exponent = hold_coefficients(exponent)
+    if not exponent.is_number:
+        base = hold_base(base)
+    if not (base.is_Rational and exponent.is_Integer):
+        exponent = hold_coefficients(exponent)
     return _real(sp.Pow(base, exponent), lambda: sp.Pow(base, exponent, evaluate=False))
 
 
@@ -126,6 +129,8 @@ def _exp_of_logarithms(exponent: sp.Expr) -> sp.Expr:
         for factor in product.args:
             if isinstance(factor, sp.log):
                 _check_power(factor.args[0], product.as_coeff_Mul()[0])
+    if not exponent.is_number:
+        exponent = exponent.replace(sp.log, lambda base: sp.log(hold_base(base)))
     terms = [term.as_coeff_Mul() for term in sp.Add.make_args(exponent)]
     powers = [power(term.args[0], n) for n, term in terms if isinstance(term, sp.log)]
     rest = hold_rates(sp.Add(*(n * term for n, term in terms if not isinstance(term, sp.log))))

@@ -26,6 +26,9 @@ QUANTILES = [
     ("sf", "(1+x/24)^-1.87654321", HALF_LINE, stats.lomax(K, scale=24).ppf(0.3)),
     ("pdf", "x^0.87654321*exp(-x/24.5)", HALF_LINE, stats.gamma(K, scale=24.5).ppf(0.3)),
     ("pdf", "exp(-1.87654321*x)", (0, "log(24)"), stats.truncexpon(K * math.log(24)).ppf(0.3) / K),
+    ("pdf", "0.95^x", (0, K), math.log(0.7 + 0.3 * 0.95**K) / math.log(0.95)),
+    ("pdf", "exp(x*log(24))", (0, K), math.log(0.7 + 0.3 * 24**K) / math.log(24)),
+    ("pdf", "x^500", (0.123456789, K), K * 0.3 ** (1 / 501)),
     ("pdf", "x^1000000000", (0, 3), 3 * 0.3 ** (1 / (10**9 + 1))),
 ]
 
@@ -44,6 +47,7 @@ def test_decimals_are_shown_as_typed_and_sympy_can_use_them():
     d = derive.from_pdf("x^0.87654321*exp(-24*x^1.87654321)", HALF_LINE)
     assert plain(d.quantile) == "(-log(1 - u)/24)^(1/1.87654321)"
     assert "x**0.87654321" in str(d.pdf) and "0.87654321" in sp.latex(d.pdf)
+    assert "pow(x, 0.8765432" in sp.ccode(d.pdf) and "const" not in sp.ccode(d.pdf)
     assert sp.lambdify(d.variable, d.cdf)(0.2) == pytest.approx(-math.expm1(-24 * 0.2**K))
 
 
