@@ -11,7 +11,8 @@ import sympy as sp
 from sympy.codegen.cfunctions import Cbrt, expm1, hypot, log1p
 
 from derive.arithmetic import special
-from derive.arithmetic.inverses import beta_inverse, erf_inverse, gamma_inverse
+from derive.arithmetic.inverses import beta_inverse, erf_inverse, gamma_inverse, normal_inverse
+from derive.arithmetic.normal import ENDS, MEAN_HAZARD
 
 _GAUSS = 2 / np.sqrt(np.pi)
 _STEP = 2.0**-20
@@ -23,7 +24,8 @@ class Function:
 
     The other derivatives, and all where `slope` is None, are taken by differences. `exact` is the
     name of an mpmath function, or takes the mpmath context and then the arguments. `ulps` bounds
-    the error of `floats`, in units of the last place.
+    the error of `floats`, in units of the last place. A `symmetric` function of two arguments has
+    the same slope in the other, with the two swapped.
     """
 
     floats: Callable[..., Any]
@@ -31,10 +33,13 @@ class Function:
     slope: Callable[..., Any] | None = None
     ulps: float = 1
     main: int = -1
+    symmetric: bool = False
 
     def sensitivity(self, index: int, value: Any, arguments: list[Any]) -> Any:
         if self.slope is not None and index == self.main % len(arguments):
             return np.abs(self.slope(value, *arguments))
+        if self.slope is not None and self.symmetric:
+            return np.abs(self.slope(value, *arguments[::-1]))
         step = _STEP * np.abs(arguments[index]) + 1e-300
         moved = [*arguments[:index], arguments[index] + step, *arguments[index + 1 :]]
         return np.abs(self.floats(*moved) - value) / step
@@ -61,7 +66,8 @@ def _of_reciprocal(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 def _lambert(x: Any, branch: Any = 0) -> Any:
     # SciPy gives NaN at the branch point, and rounding can carry an argument just past it.
-    w = scipy.special.lambertw(x, int(branch), tol=1e-14)
+    # It also does so near that point if asked for more, though the last step cubes the error.
+    w = scipy.special.lambertw(x, int(branch), tol=1e-9)
     return np.where(np.abs(np.e * x + 1) < 4e-16, -1.0, np.where(w.imag == 0, w.real, np.nan))
 
 
@@ -75,6 +81,40 @@ def _beta_pdf(a: Any, b: Any, x: Any) -> Any:
         + scipy.special.xlog1py(b - 1, -x)
         - scipy.special.betaln(a, b)
     )
+
+
+def _hazard(x: Any) -> Any:
+    return np.sqrt(2 / np.pi) / scipy.special.erfcx(x / np.sqrt(2))
+
+
+def _ndtri_exp(y: Any) -> Any:
+    """With a Newton step, as SciPy's is off by up to 7e-13 below y = -1e4."""
+    x = scipy.special.ndtri_exp(y)
+    step = (scipy.special.log_ndtr(x) - y) / _hazard(-x)
+    return np.where((y < -1) & np.isfinite(step), x - step, x)
+
+
+def _mean_hazard(*ends: Any) -> Any:
+    from derive.arithmetic.floats import evaluate
+
+    return evaluate(MEAN_HAZARD, dict(zip(ENDS, ends, strict=True)))
+
+
+def _mean_hazard_slope(mean: Any, a: Any, b: Any) -> Any:
+    """Half the hazard's own slope where the ends meet. It never exceeds 1."""
+    slope = np.where(abs(b - a) < 1e-3, mean * (mean - b) / 2, (_hazard(b) - mean) / (b - a))
+    return np.fmin(abs(slope), 1)
+
+
+def _exact_log_ndtr(mp: Any, x: Any) -> Any:
+    return mp.log1p(-mp.ncdf(-x)) if x > 0 else mp.log(mp.ncdf(x))
+
+
+def _exact_mean_hazard(mp: Any, a: Any, b: Any) -> Any:
+    if a == b or mp.isinf(max(a, b)):
+        return mp.npdf(a) / mp.ncdf(-a) if a == b else mp.inf
+    with mp.extraprec(max(0, mp.mag(1 + abs(a)) - mp.mag(b - a))):
+        return (_exact_log_ndtr(mp, -a) - _exact_log_ndtr(mp, -b)) / (b - a)
 
 
 def _hypergeometric(tops: Any, bottoms: Any, z: Any) -> Any:
@@ -106,6 +146,13 @@ FUNCTIONS: dict[type, Function] = {
     expm1: F(np.expm1, "expm1", lambda y, x: np.exp(x)),
     sp.log: F(np.log, "log", lambda y, x: 1 / x),
     log1p: F(np.log1p, "log1p", lambda y, x: 1 / (1 + x)),
+    special.logaddexp: F(
+        np.logaddexp,
+        lambda mp, a, b: max(a, b) + mp.log1p(mp.exp(-abs(a - b))),
+        lambda y, a, b: np.exp(b - y),
+        2,
+        symmetric=True,
+    ),
     Cbrt: F(np.cbrt, lambda mp, x: mp.sign(x) * mp.cbrt(abs(x)), lambda y, x: 1 / (3 * y * y)),
     hypot: F(np.hypot, "hypot"),
     sp.Abs: F(np.abs, "fabs", _unit, 0),
@@ -157,6 +204,17 @@ FUNCTIONS: dict[type, Function] = {
         lambda mp, q: erf_inverse(mp, 1 - q, q),
         lambda y, q: np.exp(y * y) / _GAUSS,
         4,
+    ),
+    special.erfcx: F(
+        _special("erfcx"),
+        lambda mp, x: mp.exp(x * x) * mp.erfc(x),
+        lambda y, x: 2 * x * y - _GAUSS,
+        8,
+    ),
+    special.log_ndtr: F(_special("log_ndtr"), _exact_log_ndtr, lambda y, x: _hazard(-x), 4),
+    special.ndtri_exp: F(_ndtri_exp, normal_inverse, lambda x, y: 1 / _hazard(-x), 4),
+    special.mean_hazard: F(
+        _mean_hazard, _exact_mean_hazard, _mean_hazard_slope, 16, symmetric=True
     ),
     sp.gamma: F(_special("gamma"), "gamma", lambda y, x: y * scipy.special.psi(x), 8),
     sp.loggamma: F(_special("gammaln"), "loggamma", lambda y, x: scipy.special.psi(x), 4),

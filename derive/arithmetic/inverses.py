@@ -81,3 +81,15 @@ def erf_inverse(mp: Any, p: Any, q: Any) -> Any:
     if p < 0:
         return -erf_inverse(mp, -p, 1 + p if p > -0.5 else 2 - q)
     return mp.sqrt(gamma_inverse(mp, mp.mpf(0.5), p, q))
+
+
+def normal_inverse(mp: Any, log_p: Any) -> Any:
+    """The x at which the logarithm of the standard normal CDF is `log_p`."""
+    if not -mp.inf < log_p < 0:
+        return mp.inf if log_p == 0 else log_p if log_p < 0 else mp.nan
+    if log_p > -0.5:
+        return -normal_inverse(mp, mp.log(-mp.expm1(log_p)))
+    start = scipy.special.ndtri_exp(float(log_p))
+    x = mp.mpf(float(start)) if math.isfinite(start) else -mp.sqrt(-2 * log_p)
+    with mp.extraprec(max(0, mp.mag(log_p))):  # which the exponential takes from the digits
+        return _newton(mp, lambda x: (mp.ncdf(x), mp.npdf(x)), mp.exp(log_p), x)

@@ -1,4 +1,4 @@
-"""The special functions that SymPy lacks, named and ordered as in `scipy.special`."""
+"""The special functions that SymPy lacks, named and ordered as in `scipy.special` if there."""
 
 from typing import Any
 
@@ -9,9 +9,12 @@ from mpmath.libmp import prec_to_dps
 class _Special(sp.Function):
     is_extended_real = True
     at_ends: tuple[tuple[sp.Expr, sp.Expr], ...] = ()  # (last argument, value)
+    undoes: type | None = None
 
     @classmethod
     def eval(cls, *args: sp.Expr) -> sp.Expr | None:
+        if type(inner := args[-1]) is cls.undoes and inner.args[:-1] == args[:-1]:
+            return inner.args[-1]
         return next((value for end, value in cls.at_ends if args[-1] == end), None)
 
     def _eval_evalf(self, prec: int) -> sp.Expr | None:
@@ -71,6 +74,7 @@ class gammaincinv(_Special):
 
     nargs = 2
     at_ends = ((_0, _0), (_1, _oo))
+    undoes = gammainc
 
     def slope(self) -> sp.Expr:
         return 1 / gammainc(self.args[0], self).slope()
@@ -122,6 +126,7 @@ class betaincinv(_Special):
 
     nargs = 3
     at_ends = ((_0, _0), (_1, _1))
+    undoes = betainc
 
     def slope(self) -> sp.Expr:
         return 1 / betainc(*self.args[:2], self).slope()
@@ -145,3 +150,41 @@ class wrightomega(_Special):
 
     def slope(self) -> sp.Expr:
         return self / (1 + self)
+
+
+# Only stable forms hold the functions below, so the algebra never needs their slopes.
+
+
+class erfcx(_Special):
+    """exp(x²) erfc(x)."""
+
+    nargs = 1
+
+
+class log_ndtr(_Special):
+    """log Φ(x), of the standard normal CDF."""
+
+    nargs = 1
+
+
+class ndtri_exp(_Special):
+    """The x at which log Φ(x) = y."""
+
+    nargs = 1
+
+
+class logaddexp(_Special):
+    """log(e^a + e^b), as in NumPy."""
+
+    nargs = 2
+
+
+class mean_hazard(_Special):
+    """The mean from a to b of the standard normal hazard: (log Φ(-a) - log Φ(-b)) / (b - a)."""
+
+    nargs = 2
+
+
+def normal_hazard(x: sp.Expr) -> sp.Expr:
+    """φ(x) / Φ(-x), the inverse Mills ratio."""
+    return sp.sqrt(2 / sp.pi) / erfcx(x / sp.sqrt(2))

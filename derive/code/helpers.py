@@ -14,6 +14,7 @@ import numpy as np
 import scipy.special as sc
 import sympy as sp
 
+from derive.arithmetic.normal import ENDS, MEAN_HAZARD
 from derive.arithmetic.program import Program
 from derive.code.listing import Part, Routine, Table, call, cases, local, number
 from derive.code.tables import polynomials
@@ -159,11 +160,6 @@ def _erfinv_table(dtype: np.dtype) -> Part:
     return _Curve(_erfinv_ratio).table("erfinv_ratio", last, dtype, comment)
 
 
-def _erfc_table(dtype: np.dtype) -> Part:
-    comment = "erfc(x) exp(x^2), where key = 1 + x."
-    return _Curve(lambda key: sc.erfcx(key - 1)).table("erfc_scaled", 30, dtype, comment)
-
-
 def _erf(dtype: np.dtype) -> Part:
     def term(k: int) -> float:
         return 2 / math.sqrt(math.pi) * (-1) ** k / (math.factorial(k) * (2 * k + 1))
@@ -178,6 +174,64 @@ def _inverse_erf(name: str, value: sp.Expr, rest: sp.Expr) -> Part:
     result = cases((value * number(math.inf), sp.Eq(z, 0)), otherwise=finite)
     return _routine(name, [x], (z, rest), result)
 
+
+def _erfcx(dtype: np.dtype) -> Part:
+    """(1 + 2x) erfcx(x) as a polynomial in (x - K)/(x + K): Shepherd and Laframboise (1981)."""
+    centre, degree = 3.75, 10 if dtype == np.float32 else 24
+
+    def smooth(t: Array) -> Array:
+        at = centre * (1 + t) / (1 - t)
+        return (1 + 2 * at) * sc.erfcx(at)
+
+    chebyshev = np.polynomial.chebyshev
+    return _routine(
+        "erfcx",
+        [x],
+        (r, 1 - number(2 * centre) / (abs(x) + number(centre))),
+        *_horner(list(chebyshev.cheb2poly(chebyshev.chebinterpolate(smooth, degree))), r),
+        (s, series / (1 + 2 * abs(x))),
+        cases((2 * sp.exp(x**2) - s, x < 0), otherwise=s),
+        comment="exp(x^2) erfc(x), also where erfc underflows.",
+    )
+
+
+# Newton's step from x < 0 towards log_ndtr(x) = y, given w.
+_SCALED_TAIL = w, call("erfcx", -x / sp.sqrt(2))
+_NORMAL_STEP = x - (sp.log(w / 2) - x**2 / 2 - y) * w * sp.sqrt(sp.pi / 2)
+_FAR_LOG = -60  # of a probability that float32 still holds
+_NORMAL_TAILS = [
+    _routine(
+        "log_ndtr",
+        [x],
+        (z, x**2 / 2),
+        (s, call("erfcx", abs(x) / sp.sqrt(2)) / 2),
+        cases((call("log1p", -s * sp.exp(-z)), x > 0), otherwise=sp.log(s) - z),
+        comment="The logarithm of the standard normal CDF.",
+    ),
+    _routine(
+        "rough_ndtri_exp",
+        [y],
+        (s, cases((-call("expm1", y), y > -_HALF), otherwise=sp.exp(y))),
+        (r, sp.sqrt(2) * call("erfcinv", 2 * s)),
+        (x, -sp.sqrt(-2 * y - sp.log(-4 * sp.pi * y))),
+        _SCALED_TAIL,
+        cases((r, y > -_HALF), (_NORMAL_STEP, (y < _FAR_LOG) & (x < 0)), otherwise=-r),
+    ),
+    _routine(
+        "ndtri_exp",
+        [y],
+        (x, call("rough_ndtri_exp", y)),
+        _SCALED_TAIL,
+        cases((_NORMAL_STEP, (y < _FAR_LOG) & (y > -number(math.inf))), otherwise=x),
+        comment="The inverse of log_ndtr. Far out, a Newton step gives it the last digits.",
+    ),
+    Routine(
+        "mean_hazard",
+        ENDS,
+        MEAN_HAZARD,
+        "(log_ndtr(-a) - log_ndtr(-b)) / (b - a), to full precision however near a is to b.",
+    ),
+]
 
 _COSINE = sp.sqrt((1 - x) * (1 + x))
 _SAME_IN_ANY_DTYPE = [
@@ -206,8 +260,7 @@ _SAME_IN_ANY_DTYPE = [
     _routine(
         "erfc",
         [x],
-        (size, call("min", abs(x), 29)),
-        (s, sp.exp(-(size**2)) * call("erfc_scaled", 1 + size)),
+        (s, sp.exp(-(x**2)) * call("erfcx", abs(x))),
         cases((2 - s, x < 0), otherwise=s),
     ),
     _inverse_erf("erfinv", x, (1 - x) * (1 + x)),
@@ -226,13 +279,20 @@ _SAME_IN_ANY_DTYPE = [
     ),
     _LAMBERT_STEP,
     _WRIGHT_OMEGA,
+    _routine(
+        "logaddexp",
+        [x, y],
+        call("max", x, y) + call("log1p", sp.exp(-abs(x - y))),
+        comment="log(exp(x) + exp(y)), also where they overflow.",
+    ),
+    *_NORMAL_TAILS,
 ]
 _BY_DTYPE: dict[str, Helper] = {
     "log1p": _log1p,
     "expm1": _expm1,
     "atan2": _atan2,
     "erf": _erf,
-    "erfc_scaled": _erfc_table,
+    "erfcx": _erfcx,
     "erfinv_ratio": _erfinv_table,
 }
 

@@ -5,6 +5,7 @@ from functools import cache
 import mpmath
 import numpy as np
 import pytest
+import scipy.special
 from toolchains import Call, each_target, run
 
 from derive.arithmetic.program import Program
@@ -27,6 +28,25 @@ def erfcinv(y):
     return mpmath.findroot(lambda x: mpmath.log(mpmath.erfc(x) / y), start)
 
 
+def log_ndtr(x):
+    return mpmath.log1p(-mpmath.ncdf(-x)) if x > 0 else mpmath.log(mpmath.ncdf(x))
+
+
+def ndtri_exp(y):
+    x = mpmath.mpf(scipy.special.ndtri_exp(float(y)))
+    return x - (log_ndtr(x) - y) * mpmath.ncdf(x) / mpmath.npdf(x)
+
+
+def mean_hazard(a, b):
+    if a == b:
+        return mpmath.npdf(a) / mpmath.ncdf(-a)
+    return (log_ndtr(-a) - log_ndtr(-b)) / (b - a) if b < mpmath.inf else b
+
+
+STARTS = [-3, -1, -0.1, 0, 0.4, 2, 5, 9.5, 10.5, 40, 120, 1e4]
+WIDTHS = [0, 1e-12, 1e-5, 0.004, 0.02, 0.1, 0.24, 0.3, 1, 7, 300, np.inf, -0.003, -0.5]
+WINDOWS = np.array([(a, a + width) for a in STARTS for width in WIDTHS])
+
 # name: (the true function, the points, and more for float64 only)
 FUNCTIONS = {
     "log1p": (mpmath.log1p, np.concatenate([-UNIT, [0], HUGE]), DEEP),
@@ -48,27 +68,37 @@ FUNCTIONS = {
     "lambertw": (mpmath.lambertw, np.concatenate([-0.366 * UNIT, [0], HUGE]), 1 / DEEP),
     "lambertwm1": (lambda x: mpmath.lambertw(x, -1), -0.366 * UNIT, -DEEP),
     "wrightomega": (lambda z: mpmath.lambertw(mpmath.exp(z)), np.append(-WIDE, HUGE), []),
+    "erfcx": (lambda x: mpmath.exp(x * x) * mpmath.erfc(x), np.append(-UNIT, HUGE[:-4]), []),
+    "log_ndtr": (log_ndtr, np.append(-HUGE[:-3], WIDE[WIDE < 4]), []),
+    "ndtri_exp": (ndtri_exp, -np.append(WIDE[WIDE > 0.8], [*TINY, 59, 61, 800, 3e5]), []),
+    "logaddexp": (
+        lambda a, b: mpmath.log1p(mpmath.exp(a) + mpmath.expm1(b)),
+        np.array([(-30, 0), (1, 2), (3, 3), (2000, 1999), (-np.inf, 5), (-9, 1e4)]),
+        [],
+    ),
+    "mean_hazard": (mean_hazard, WINDOWS, []),
 }
 
 
 @cache
 def reference(name, dtype):
     true, points, more = FUNCTIONS[name]
-    x = np.concatenate([points, more if dtype == "float64" else []]).astype(dtype).astype(float)
+    rows = np.array([*points, *(more if dtype == "float64" else [])]).astype(dtype).astype(float)
+    rows = rows.reshape(len(rows), -1)
     with mpmath.workdps(40):
-        return x, np.array([float(true(mpmath.mpf(each))) for each in x])
+        return tuple(rows.T), np.array([float(true(*map(mpmath.mpf, row))) for row in rows])
 
 
 @each_target
 def test_functions_keep_their_digits(toolchain, language, dtype, tmp_path):
-    target, x = Target.read(language, "f", dtype, None, 1e-12), local("x")
-    routines = [
-        Routine(f"my_{name}", (x,), Program((), call(name, x)), public=True) for name in FUNCTIONS
-    ]
+    target, routines = Target.read(language, "f", dtype, None, 1e-12), []
+    for name in FUNCTIONS:
+        xs = tuple(map(local, "xy"[: len(reference(name, dtype)[0])]))
+        routines.append(Routine(f"my_{name}", xs, Program((), call(name, *xs)), public=True))
     printer = target.language(target.link(routines, {}))
     printer.closing = lambda: ""
     source = printer.source()
-    calls = [Call("f", f"my_{name}", (reference(name, dtype)[0],)) for name in FUNCTIONS]
+    calls = [Call("f", f"my_{name}", reference(name, dtype)[0]) for name in FUNCTIONS]
     results = run(toolchain, {"f": source}, calls, tmp_path, dtype)
     for name, got in zip(FUNCTIONS, results, strict=True):
         true = reference(name, dtype)[1]

@@ -16,7 +16,7 @@ ARRAY_FUNCTIONS = {
     **calls("min max", "{np}.$imum({0}, {1})"),
     **calls("erf erfc erfinv gamma ndtr ndtri", "special.$({0})"),
     "loggamma": "special.gammaln({0})",
-    "hypot": "{np}.hypot({0}, {1})",
+    **calls("hypot logaddexp", "{np}.$({0}, {1})"),
     "atan2": "{np}.arctan2({0}, {1})",
     "pow": "{0:atom} ** {1:atom}",
 }
@@ -28,11 +28,12 @@ class NumPy(Arrays):
     module = "np"
     functions = {
         **ARRAY_FUNCTIONS,
-        **calls("erfcinv wrightomega", "special.$({0})"),
         **calls("beta betaln gammainc gammaincc gammaincinv gammainccinv", "special.$({0}, {1})"),
         **calls("betainc betaincc", "special.$({0}, {1}, {2})"),
         "rough_betaincinv": "special.betaincinv({0}, {1}, {2})",
         "rough_betainccinv": "special.betainccinv({0}, {1}, {2})",
+        **calls("erfcinv erfcx log_ndtr wrightomega", "special.$({0})"),
+        "rough_ndtri_exp": "special.ndtri_exp({0})",
         "besseli": "special.iv({0}, {1})",
         "besselj": "special.jv({0}, {1})",
         "besselk": "special.kv({0}, {1})",

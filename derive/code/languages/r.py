@@ -25,6 +25,7 @@ class R(Arrays):
         "loggamma": "lgamma({0})",
         "betaln": "lbeta({0}, {1})",
         "ndtr": "stats::pnorm({0})",
+        "log_ndtr": "stats::pnorm({0}, log.p = TRUE)",
         "ndtri": "stats::qnorm({0})",
         "gammainc": "stats::pgamma({1}, {0})",
         "gammaincc": "stats::pgamma({1}, {0}, lower.tail = FALSE)",
