@@ -5,16 +5,19 @@ These are the divided differences of Kahan and Fateman. They are what turns 1 - 
 """
 
 from collections.abc import Iterator
-from functools import reduce
+from functools import cache, reduce
 
 import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
 
+from derive.arithmetic.normal import gauss_legendre
 from derive.stable.identities import Stabilise, below, call
+from derive.stable.lines import substituted
 from derive.stable.trial import Either, Group
 
-_SERIES_TERMS = 14
+_SERIES_TERMS, _EXPONENTIAL_TERMS = 14, 10  # for all the digits within the radius
 _SERIES_RADIUS = sp.Rational(1, 8)
+_QUADRATURE_REACH = sp.Rational(1, 4)  # in units of the integrand's scale: five nodes give 1e-15
 
 
 def of_logarithm(y: sp.Expr, y0: sp.Expr, d: sp.Expr, s: Stabilise) -> Iterator[sp.Expr]:
@@ -77,26 +80,58 @@ def of_function(
         yield 2 * call(sp.atanh, d / Group(s(sp.sqrt(y**2 + one)) + s(sp.sqrt(y0**2 + one))))
     elif isinstance(node, sp.LambertW):
         for logarithm in of_logarithm(y, y0, d, s):
-            yield _of_lambert(node, start, logarithm, s)
+            yield from _of_lambert(node, start, logarithm, s)
 
 
-def _of_lambert(node: sp.Expr, w0: sp.Expr, change: sp.Expr, s: Stabilise) -> sp.Expr:
+def of_inverse(node: sp.Expr, z0: sp.Expr, change: sp.Expr, s: Stabilise) -> sp.Expr:
+    """z - z₀ for the inverse of an integral, which has moved by `change`.
+
+    Near z₀ it is the change over the mean of the integrand, which the rough z gives well enough.
+    """
+    t, rough = sp.Dummy(real=True), Group(s(node) - s(z0))
+    integrand = 1 / node.slope().xreplace({node: t})
+    rate, logarithm = sp.S.Zero, sp.S.Zero  # of the integrand over its value at z₀, a step t on
+    for factor in sp.Mul.make_args(integrand.as_independent(t, as_Add=False)[1]):
+        base, power = factor.as_base_exp()
+        if base is sp.E:
+            rate, logarithm = rate + abs(power.diff(t)), logarithm + power.diff(t) * t
+        else:
+            slope = s(base.diff(t) / base.xreplace({t: z0}))
+            rate += s(abs(power) + 2) * call(sp.Abs, slope)
+            logarithm += s(power) * call(log1p, slope * t)
+    mean = sp.Add(
+        *(
+            weight * call(sp.exp, substituted(Group(logarithm), {t: place * rough}))
+            for place, weight in gauss_legendre(5)
+        )
+    )
+    near = change / (s(integrand.xreplace({t: z0})) * Group(mean))
+    return Either(near, below(call(sp.Abs, rough) * Group(rate), _QUADRATURE_REACH), rough)
+
+
+def _of_lambert(node: sp.Expr, w0: sp.Expr, change: sp.Expr, s: Stabilise) -> Iterator[sp.Expr]:
     """W - w₀, where the logarithm of W's argument has moved by `change`."""
     rough = Group(s(node) - s(w0))
-    if w0 == -1:  # the branch point, where W is a series in √(-2 (e^change - 1))
-        p = (-1 if node.args[1:] else 1) * sp.sqrt(-2 * call(expm1, change))
-        near, small = p * _horner(_branch_series(), p), p
-    else:  # d = w₀ (e^(change - d) - 1), solved with the rough d where it barely matters
-        small = Group(change - rough)
-        ratio = _horner([1 / sp.factorial(n + 1) for n in range(_SERIES_TERMS)], small)
+    # By the branch point, W + 1 is a series in √(2 + 2e·argument).
+    exponent = Group(change + s(w0 + 1) + call(log1p, s(-w0 - 1))) if w0 != -1 else change
+    p = (-1 if node.args[1:] else 1) * sp.sqrt(-2 * call(expm1, exponent))
+    series = Group(p * _horner(_branch_series(), p) - s(w0 + 1))
+    by_branch = Either(series, below(call(sp.Abs, p), _SERIES_RADIUS), rough)
+    if w0 == -1:
+        yield by_branch
+        return
+    for d in (rough, by_branch):  # d = w₀ (e^(change - d) - 1), where d on the right barely matters
+        small = Group(change - d)
+        ratio = _horner([1 / sp.factorial(n + 1) for n in range(_EXPONENTIAL_TERMS)], small)
         near = change / Group(1 + 1 / (s(w0) * ratio))
-    return Either(near, below(call(sp.Abs, small), _SERIES_RADIUS), rough)
+        yield Either(near, below(call(sp.Abs, small), _SERIES_RADIUS), d)
 
 
 def _horner(coefficients: list[sp.Expr], x: sp.Expr) -> sp.Expr:
     return reduce(lambda total, c: Group(c + Group(x) * total), reversed(coefficients))
 
 
+@cache
 def _branch_series() -> list[sp.Expr]:
     """The coefficients of (W + 1)/p, by the recurrence in Corless et al. (1996)."""
     mu, alpha = [-sp.S.One, sp.S.One], [sp.S(2), -sp.S.One]

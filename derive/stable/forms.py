@@ -4,7 +4,7 @@ A density in pieces is a mixture. Each piece is made stable as if it were the wh
 probabilities are carried to it with sums of masses, which cannot cancel.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,8 +13,9 @@ import sympy as sp
 from derive.arithmetic.floats import evaluate
 from derive.arithmetic.program import Program
 from derive.density import Values
+from derive.stable.cloud import cloud
 from derive.stable.identities import call
-from derive.stable.lines import program
+from derive.stable.lines import program, substituted
 from derive.stable.stretch import Stretch
 from derive.stable.trial import Either, Group
 from derive.symbolic.cases import Case, Cases
@@ -76,7 +77,7 @@ class Forms:
     def _mixtures(self) -> list["_Mixture"]:
         special = tuple(case.when for case in self.solved.cases if isinstance(case.when, sp.Eq))
         return [
-            _Mixture(case, self.v, () if case.when.has(sp.Eq) else special)
+            _Mixture(case, self.v, () if case.when.has(sp.Eq) else special, self.conditions)
             for case in self.solved.cases
         ]
 
@@ -88,7 +89,9 @@ class Forms:
 class _Mixture:
     """One case, as stretches with their masses. Pieces with exact shares need not be parted."""
 
-    def __init__(self, case: Case, v: sp.Symbol, special: tuple[sp.Basic, ...]) -> None:
+    def __init__(
+        self, case: Case, v: sp.Symbol, special: Sequence[sp.Basic], stated: Sequence[sp.Basic]
+    ) -> None:
         solution, pieces = case.solution, case.solution.pieces
         self.case, self.x, self.u, self.v = case, solution.variable, solution.u, v
         self.span = Span(self.x, pieces[0].lower, pieces[-1].upper, Witness(solution.witness.point))
@@ -100,7 +103,10 @@ class _Mixture:
             spans = [self.span.over(self.x, piece.lower, piece.upper) for piece in alone]
             quantiles = [sp.S(piece.quantile).xreplace({LEVEL: self.u}) for piece in alone]
             parts = list(zip(spans, (piece.cdf for piece in alone), quantiles, strict=True))
-        self.stretches = [Stretch(*part, self.u, v, case.region, special) for part in parts]
+        few = cloud(case.region, special)
+        served = (*stated, *map(sp.Not, special))
+        served = tuple(c for c in served if c.free_symbols <= few.columns.keys())
+        self.stretches = [Stretch(*part, self.u, v, few, served) for part in parts]
 
     @cached_property
     def masses(self) -> list[sp.Expr]:
@@ -123,7 +129,7 @@ class _Mixture:
         form = sp.nan
         for n in reversed(range(count)):
             own = {self.u: _sum([past[n] / masses[n]]), self.v: _sum([-past[n + 1] / masses[n]])}
-            value = _substituted(self.stretches[n].quantile, own)
+            value = substituted(self.stretches[n].quantile, own)
             form = (
                 value
                 if n == count - 1
@@ -182,17 +188,3 @@ class _Mixture:
 def _sum(terms: list[sp.Expr]) -> sp.Expr:
     total = sp.Add(*terms)
     return total if total.is_Atom else Group(total)
-
-
-def _substituted(form: sp.Basic, values: dict[sp.Symbol, sp.Expr]) -> sp.Basic:
-    """As `xreplace`, but with no function evaluated anew."""
-    if not form.has(*values):
-        return form
-    if form.is_Symbol:
-        return values[form]
-    parts = [_substituted(part, values) for part in form.args]
-    return (
-        call(form.func, *parts)
-        if isinstance(form, sp.Function | sp.Pow | sp.Rel)
-        else form.func(*parts)
-    )

@@ -10,7 +10,7 @@ import sympy as sp
 from sympy.codegen.cfunctions import expm1, hypot, log1p
 
 from derive.arithmetic import special as sf
-from derive.stable.trial import Either
+from derive.stable.trial import Either, Group
 from derive.symbolic.tidy import outline, size
 
 Stabilise = Callable[[sp.Expr], sp.Expr]
@@ -18,6 +18,7 @@ Forms = Iterator[sp.Expr]
 
 _HALF = sp.S.Half
 _MAX_FACTORED_SIZE = 50
+_PAIRED = (sp.atan, sp.log, sp.erf)  # the difference of two has a form of its own
 
 
 def call(function: type, *arguments: sp.Expr) -> sp.Expr:
@@ -26,6 +27,10 @@ def call(function: type, *arguments: sp.Expr) -> sp.Expr:
 
 def below(left: sp.Expr, right: sp.Expr) -> sp.Basic:
     return sp.Lt(left, right, evaluate=False)
+
+
+def magnitude(value: sp.Expr) -> sp.Expr:
+    return abs(value) if value.is_number else call(sp.Abs, value)
 
 
 def of_sum(total: sp.Add, s: Stabilise) -> Forms:
@@ -40,12 +45,22 @@ def of_sum(total: sp.Add, s: Stabilise) -> Forms:
         rest = total - first - second
         for pair in _of_pair(first, second, s):
             yield pair + s(rest) if rest != 0 else pair
+    if len(total.args) > 2 and parts and size(skeleton) < _MAX_FACTORED_SIZE:
+        collected = sp.collect(sp.expand(skeleton), list(parts))
+        if len(sp.Add.make_args(collected)) < len(total.args):
+            yield s(collected.xreplace(parts))
+
+
+def by_conjugate(total: sp.Add, s: Stabilise) -> Forms:
+    """√a + b as (a - b²)/(√a - b), everywhere or only where the two have opposite signs."""
     for term in total.args:
-        if any(f.is_Pow and f.exp == _HALF for f in sp.Mul.make_args(term)):  # by the conjugate
+        if any(f.is_Pow and f.exp == _HALF for f in sp.Mul.make_args(term)):
             other = total - term
             squares, squared = outline(term**2 - other**2)
             if size(squares) < _MAX_FACTORED_SIZE:
-                yield s(sp.factor(squares).xreplace(squared)) / s(term - other)
+                yield (form := s(sp.factor(squares).xreplace(squared)) / s(term - other))
+                opposite = below(call(sp.sign, s(term)) * s(other), sp.S.Zero)
+                yield Either(form, opposite, Group(s(term) + s(other)))
 
 
 _COMPLEMENTS: dict[type, tuple[Callable[..., sp.Expr], ...]] = {
@@ -87,7 +102,7 @@ def _of_pair(first: sp.Expr, second: sp.Expr, s: Stabilise) -> Forms:
             f for f in factors if isinstance(f, sp.exp) or (f.is_Pow and not f.exp.is_Integer)
         ]
         if powers and all(f in powers or f.is_positive for f in factors):
-            exponent, logs = outline(sp.Add(*map(_logarithm, factors)))
+            exponent, logs = outline(logarithm(ratio))
             yield -s(other) * call(expm1, s(sp.factor(exponent).xreplace(logs)))
     (a, f), (b, g) = (_split(term) for term in (first, second))
     if type(f) is type(g) and abs(a / b) == 1:
@@ -97,17 +112,38 @@ def _of_pair(first: sp.Expr, second: sp.Expr, s: Stabilise) -> Forms:
             yield s(a) * call(sp.atan2, s(sp.together(x - y)), s(1 + x * y))
         if isinstance(f, sp.log):
             yield s(a) * s(sp.log(x * y ** (a / b), evaluate=False))
+        if isinstance(f, sp.erf):
+            yield s(a) * _erf_difference(x, -a / b * y, s)
 
 
-def _logarithm(factor: sp.Expr) -> sp.Expr:
-    base, exponent = factor.as_base_exp()
-    return exponent if base is sp.E else exponent * sp.log(base)
+def _erf_difference(x: sp.Expr, y: sp.Expr, s: Stabilise) -> sp.Expr:
+    """erf x - erf y, as the tail beyond the nearer of them times the share of it between them."""
+    ends, gap = [s(sp.sqrt(2) * end) for end in (x, y)], s(sp.factor(sp.sqrt(2) * (x - y)))
+    near = call(sp.Max, call(sp.Min, *ends), -call(sp.Max, *ends))
+    width = call(sp.Abs, gap)
+    share = -call(expm1, -width * call(sf.mean_hazard, near, Group(near + width)))
+    return 2 * call(sp.sign, gap) * share * call(sp.exp, call(sf.log_ndtr, -near))
+
+
+def logarithm(product: sp.Expr) -> sp.Expr:
+    """Of a product of positive powers, as a sum."""
+    pairs = (factor.as_base_exp() for factor in sp.Mul.make_args(product))
+    return sp.Add(*(power if base is sp.E else power * sp.log(base) for base, power in pairs))
 
 
 def _split(term: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
-    """(the rest, its one logarithm or arctangent)."""
-    inner = next((f for f in sp.Mul.make_args(term) if isinstance(f, sp.atan | sp.log)), sp.S.One)
+    """(the rest, its one logarithm, arctangent or error function)."""
+    inner = next((f for f in sp.Mul.make_args(term) if isinstance(f, _PAIRED)), sp.S.One)
     return term / inner, inner
+
+
+def of_angle(node: sp.Expr, s: Stabilise) -> Forms:
+    """A cosine near its zero, or a tangent near its pole, from the distance to ±π/2."""
+    angle = node.args[0]
+    if isinstance(node, sp.cos) and angle.has(sp.atan):
+        yield call(sp.sin, call(sp.Min, s(sp.pi / 2 - angle), s(sp.pi / 2 + angle)))
+    elif isinstance(node, sp.tan) and angle.has(sp.atan):
+        yield call(sp.sin, s(angle)) / s(call(sp.cos, angle))
 
 
 def of_function(node: sp.Expr, s: Stabilise) -> Forms:

@@ -1,7 +1,7 @@
 """From a rewritten expression to a program with named intermediate values."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import count
 
 import sympy as sp
@@ -56,7 +56,7 @@ def program(form: sp.Expr, taken: Iterable[sp.Symbol]) -> Program:
     def build(node: sp.Basic) -> sp.Basic:
         if node not in done:
             value = (
-                _rebuilt(node, [operand(part, node) for part in node.args]) if node.args else node
+                _printable(node, [operand(part, node) for part in node.args]) if node.args else node
             )
             is_value = isinstance(node, sp.Expr) and node is not form
             long = is_value and sp.count_ops(value) > _MAX_LINE_OPERATIONS
@@ -79,11 +79,24 @@ def _is_trivial(value: sp.Expr) -> bool:
     return bool(rest.is_Atom or (rest.is_Pow and rest.exp == -1 and rest.base.is_Atom))
 
 
-def _rebuilt(node: sp.Basic, parts: list[sp.Basic]) -> sp.Basic:
+def _printable(node: sp.Basic, parts: list[sp.Basic]) -> sp.Basic:
     if isinstance(node, Group):
         return parts[0]
     if isinstance(node, Either):
         return sp.Piecewise((parts[0], parts[1]), (parts[2], True), evaluate=False)
-    if node.is_Add or node.is_Mul or isinstance(node, ExprCondPair | sp.Tuple | sp.And | sp.Or):
-        return node.func(*parts)
-    return call(node.func, *parts)
+    return rebuilt(node, parts)
+
+
+def rebuilt(node: sp.Basic, parts: Sequence[sp.Basic]) -> sp.Basic:
+    """The node with other parts, and with no function evaluated anew."""
+    is_plain = isinstance(node, Either | ExprCondPair | sp.Tuple | sp.And | sp.Or)
+    return node.func(*parts) if is_plain or node.is_Add or node.is_Mul else call(node.func, *parts)
+
+
+def substituted(form: sp.Basic, values: dict[sp.Symbol, sp.Expr]) -> sp.Basic:
+    """As `xreplace`, but with no function evaluated anew."""
+    if not form.has(*values):
+        return form
+    if form.is_Symbol:
+        return values[form]
+    return rebuilt(form, [substituted(part, values) for part in form.args])

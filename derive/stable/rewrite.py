@@ -8,15 +8,13 @@ import numpy as np
 import sympy as sp
 from sympy.codegen.cfunctions import log1p
 
-from derive.stable import differences, identities
-from derive.stable.identities import below, call
-from derive.stable.trial import Either, Group, Trial
+from derive.arithmetic import special as sf
+from derive.stable import differences, identities, windows
+from derive.stable.identities import below, call, magnitude
+from derive.stable.trial import NEGLIGIBLE, Either, Group, Trial, length
 from derive.symbolic.span import DEAD_ENDS, Span, Stuck
 from derive.symbolic.tidy import outline, size, tidy
 
-_NEGLIGIBLE = 0.01  # bits lost, on average
-_WORTH_A_NODE = 0.004  # bits that a longer form must save for each node that it adds
-_LARGE = sp.Integer(10) ** 18  # and its square still fits float32
 _MAX_SUM_SIZE = 50  # for the rewrites that need algebra
 _MAX_DEPTH = 6  # of rewrites within rewrites
 _MAX_NODES = 250  # past this many, what a rewrite brings in is not itself rewritten
@@ -35,7 +33,7 @@ class Anchor:
     def value(self, node: sp.Expr) -> sp.Expr:
         if node not in self.values:
             self.values[node] = sp.nan
-            self.values[node] = self.span.limit(node, self.end)
+            self.values[node] = _undone(self.span.limit(node, self.end))
         if not np.isfinite(self.span.witness.value(self.values[node])):
             raise Stuck("no finite value at the anchor")
         return self.values[node]
@@ -65,17 +63,17 @@ class Rewriter:
 
     def _is_at_fault(self, node: sp.Expr, plain: sp.Expr) -> bool:
         """Whether this node loses digits of its own, or could undo an overflow below it."""
-        if self.trial.loss(plain) < _NEGLIGIBLE or isinstance(node, sp.Piecewise):
+        if self.trial.loss(plain) < NEGLIGIBLE or isinstance(node, sp.Piecewise):
             return False
         inherited = max(self.trial.loss(self(part)) for part in node.args)
-        adds = self.trial.loss(plain) > 1.02 * inherited + _NEGLIGIBLE
+        adds = self.trial.loss(plain) > 1.02 * inherited + NEGLIGIBLE
         return adds or (not node.is_Add and self.trial.overflows(plain))
 
     def _plain(self, node: sp.Expr) -> sp.Expr:
         if isinstance(node, sp.Piecewise):
             return self._by_cases(node)
-        if node == 1 - self.anchor.span.variable and self.anchor.complement:
-            return self.anchor.complement
+        if self.anchor.complement and node in ((rest := 1 - self.anchor.span.variable), -rest):
+            return self.anchor.complement if node == rest else -self.anchor.complement
         parts = [self(part) for part in node.args]
         if node.is_Add:
             return Group(sp.Add(*parts))
@@ -108,7 +106,7 @@ class Rewriter:
         """`others` is not even computed if the first form is good."""
         loss = self.trial.loss
         spent = self.depth >= _MAX_DEPTH or (self.depth and self.visited > _MAX_NODES)
-        if loss(first) < _NEGLIGIBLE or spent:
+        if loss(first) < NEGLIGIBLE or spent:
             return first
         self.depth += 1
         forms = [first]
@@ -116,25 +114,24 @@ class Rewriter:
             for form in others:
                 if not form.has(sp.nan, sp.zoo, sp.I) and self.trial.agree(first, form):
                     forms.append(Group(form) if form.is_Add else form)
-                    good = loss(form) < _NEGLIGIBLE and _length(form) <= _length(first) + 3
+                    good = loss(form) < NEGLIGIBLE and length(form) <= length(first) + 3
                     if good or (self.depth > 1 and self.visited > _MAX_NODES):
                         break
         self.depth -= 1
-        best = min(forms, key=self._cost)
-        return min([best, *self._switched(best, forms)], key=self._cost)
-
-    def _cost(self, form: sp.Expr) -> float:
-        return self.trial.loss(form) + _WORTH_A_NODE * _length(form)
+        best = min(forms, key=self.trial.cost)
+        return min([best, *self._switched(best, forms)], key=self.trial.cost)
 
     def _switched(self, best: sp.Expr, forms: list[sp.Expr]) -> Iterator[sp.Expr]:
         """Of two sums that cancel in different places, run the one with the smaller terms."""
-        if self.trial.loss(best) > 10 * _NEGLIGIBLE and (own := _terms(best)):
+        if self.trial.loss(best) > 10 * NEGLIGIBLE and (own := _terms(best)):
             for other in forms:
                 if other is not best and (terms := _terms(other)) and terms[0] != own[0]:
-                    yield Either(best, below(call(sp.Abs, own[0]), call(sp.Abs, terms[0])), other)
+                    yield Either(best, below(magnitude(own[0]), magnitude(terms[0])), other)
 
     def _other_forms(self, node: sp.Expr) -> Iterator[sp.Expr]:
+        yield from self._normal_windows(node)
         if isinstance(node, sp.sin | sp.cos | sp.tan | sp.cot):
+            yield from identities.of_angle(node, self)
             start = self.anchor.value(node.args[0])
             if (2 * start / sp.pi).is_Integer:  # which SymPy takes out exactly
                 yield node.func(start + Group(self._change(node.args[0])))
@@ -144,10 +141,13 @@ class Rewriter:
                 if node.has(self.anchor.span.variable):
                     yield self(self.anchor.value(node)) + self._change(node)
             yield from identities.of_sum(node, self) if size(node) < _MAX_SUM_SIZE else ()
+            yield from identities.by_conjugate(node, self)
         else:
             yield from identities.of_function(node, self)
             if node.is_Pow or isinstance(node, sp.log):
                 yield from self._scaled_by_an_end(node)
+            for change in self._ratio_changes(node):
+                yield self(self.anchor.value(node)) + change
 
     def _line_ends(self, total: sp.Expr) -> list[sp.Expr]:
         """The values at u = 0 and u = 1, if the expression is linear in u."""
@@ -165,10 +165,7 @@ class Rewriter:
             yield self(ends[0]) * self.anchor.complement + self(ends[1]) * self.anchor.span.variable
 
     def _scaled_by_an_end(self, node: sp.Expr) -> Iterator[sp.Expr]:
-        """The logarithm or a power of a v + b u, with the near end's value taken out.
-
-        Where the far end's is vastly larger, that one is taken out instead, or it would overflow.
-        """
+        """The logarithm or a power of a v + b u, with the near end's value taken out."""
         ends = self._line_ends(node.args[0])
         if not ends or 0 in ends or (node.is_Pow and node.exp.is_Number):
             return
@@ -179,7 +176,7 @@ class Rewriter:
         )
 
         def whole(end: sp.Expr, logarithm: sp.Expr) -> sp.Expr:
-            outside = self(tidy(node.func(end, *node.args[1:]), self.anchor.span))
+            outside = self._tidied(node.func(end, *node.args[1:]))
             return (
                 outside * call(sp.exp, self(node.exp) * logarithm)
                 if node.is_Pow
@@ -187,10 +184,26 @@ class Rewriter:
             )
 
         ratio = sp.powsimp(far / near)
-        usual = whole(near, call(log1p, small * self(ratio - 1)))
-        yield usual
-        vast = whole(far, call(sp.log, small + large * self(sp.powsimp(near / far))))
-        yield Either(usual, below(self(ratio), _LARGE), vast)
+        yield whole(near, call(log1p, small * self(ratio - 1)))
+        gap = self._tidied(identities.logarithm(ratio))
+        yield whole(near, windows.log_blend(small, large, gap))
+
+    def _tidied(self, constant: sp.Expr) -> sp.Expr:
+        return self(tidy(constant, self.anchor.span))
+
+    def _normal_windows(self, node: sp.Expr) -> Iterator[sp.Expr]:
+        u, v = self.anchor.span.variable, self.anchor.complement
+        inverse = node.as_independent(u, as_Add=True)[1].as_independent(u, as_Add=False)[1]
+        if isinstance(inverse, sp.erfinv) and (ends := self._line_ends(inverse.args[0])):
+            yield from windows.of_erfinv(node, ends, u, v, self._tidied)
+
+    def _ratio_changes(self, node: sp.Expr) -> Iterator[sp.Expr]:
+        """The change of a logarithm of a ratio of lines in u, which atanh of a line is too."""
+        x, u, v = node.args[0], self.anchor.span.variable, self.anchor.complement
+        if v and isinstance(node, sp.log | sp.atanh):
+            ratio, halves = (x, 1) if isinstance(node, sp.log) else ((1 + x) / (1 - x), 2)
+            for form in windows.of_log_ratio(ratio, u, v, self.anchor.end, self):
+                yield form / halves
 
     def _change(self, node: sp.Expr) -> sp.Expr:
         """The node less its value at the anchor."""
@@ -208,7 +221,7 @@ class Rewriter:
                 forms.extend(self._changes(node))
             plain = Group(self(node) - self(start))
             forms = [form for form in forms if self.trial.agree(plain, form)]
-            best = min([*forms, plain], key=self._cost)
+            best = min([*forms, plain], key=self.trial.cost)
             if not node.is_Add:
                 best = self._best(best, map(self, [node - start]))
             self.changes[node] = Group(best) if best.is_Add else best
@@ -231,26 +244,26 @@ class Rewriter:
             yield self._change(call(sp.exp, node.exp * sp.log(node.base)))
         elif node.is_Pow:
             yield from differences.of_power(node, start(node.base), self._change(node.base), self)
+        elif isinstance(node, sf.gammaincinv | sf.betaincinv):
+            if start(p := node.args[-1]) not in (0, 1):
+                yield differences.of_inverse(node, start(node), self._change(p), self)
         elif len(node.args) == 1 or isinstance(node, sp.LambertW):
             inner = node.args[0]
+            yield from self._ratio_changes(node)
             yield from differences.of_function(
                 node, start(node), start(inner), self._change(inner), self
             )
 
 
+def _undone(value: sp.Expr) -> sp.Expr:
+    """atanh(tanh y) = y, which SymPy leaves unless it knows that y is real."""
+    for inverse, function in ((sp.atanh, sp.tanh), (sp.asinh, sp.sinh)):
+        for node in value.atoms(inverse):
+            if isinstance(node.args[0], function):
+                value = value.xreplace({node: node.args[0].args[0]})
+    return value
+
+
 def _terms(form: sp.Expr) -> tuple[sp.Expr, ...]:
     inner = form.args[0] if isinstance(form, Group) else form
-    return tuple(sorted(inner.args, key=_length)) if inner.is_Add else ()
-
-
-def _length(form: sp.Expr) -> int:
-    """The operations that it takes, each distinct one once."""
-    seen: set[sp.Basic] = set()
-    waiting = [form]
-    while waiting:
-        if (node := waiting.pop()) not in seen:
-            seen.add(node)
-            waiting += node.args
-    return sum(
-        max(len(node.args) - 1, 1) for node in seen if node.args and not isinstance(node, Group)
-    )
+    return tuple(sorted(inner.args, key=length)) if inner.is_Add else ()

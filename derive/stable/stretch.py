@@ -1,6 +1,7 @@
 """The stable forms of a distribution on one range, each measured from the end that it serves."""
 
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,20 +9,23 @@ import sympy as sp
 
 from derive.arithmetic.floats import EPSILON, evaluate
 from derive.region import Region
+from derive.stable.cloud import ends
+from derive.stable.identities import below, call
 from derive.stable.lines import merged, program
 from derive.stable.rewrite import Anchor, Rewriter
-from derive.stable.trial import NUDGE, Group, Trial
+from derive.stable.scaling import TAME, exponent_of, within_range
+from derive.stable.trial import NEGLIGIBLE, NUDGE, Either, Group, Trial
 from derive.symbolic.solution import by_cases
-from derive.symbolic.span import Span
+from derive.symbolic.span import DEAD_ENDS, Span, Witness
 from derive.symbolic.tidy import tidy
 from samplers.law import Array
 
 _TAILS = np.array(
     [1e-100, 1e-30, 1e-16, 1e-12, 1e-8, 1e-5, 1e-3, 0.02, 0.07, 0.16, 0.27, 0.38, 0.47]
 )[:, None]
-_PARAMETER_POINTS = 48
-_EXTREMES = (-3000, -1e-3, 1e-3, 3000)
-_BESIDE = np.array([1e-3, -1e-5, 1e-7, -1e-9, 1e-11, -1e-13])
+_ANY_LEVEL = 0.3
+_BESIDE = 1e-6  # of the way from an end to an ordinary value
+_OFTEN = 0.1  # as a share of the inputs
 
 
 @dataclass(frozen=True)
@@ -33,18 +37,73 @@ class Stretch:
     textbook_quantile: sp.Expr
     u: sp.Symbol
     v: sp.Symbol
-    region: Region
-    special: tuple[sp.Basic, ...] = ()  # values, such as g = 0, near which digits tend to cancel
-    constants: dict[sp.Expr, sp.Expr] = field(default_factory=dict)
+    few: Region  # the values at which forms are tried
+    served: tuple[sp.Basic, ...] = ()  # the conditions on those that they serve, ends included
+    constants: dict[bool, dict[sp.Expr, sp.Expr]] = field(default_factory=dict)
 
     @cached_property
     def quantile(self) -> sp.Expr:
-        lower, upper = self._in_levels(upper=False), self._in_levels(upper=True)
-        first, second = lower(self.textbook_quantile), upper(self.textbook_quantile)
-        for form, other, its in ((first, second, upper.trial), (second, first, lower.trial)):
-            if its.loss(form) <= its.loss(other) + 0.01 and its.agree(form, other):
+        form = self._inside
+        for name, end in ends(self.few):
+            with suppress(*DEAD_ENDS):
+                form = self._with_end(form, name, end)
+        return form
+
+    def _with_end(self, form: sp.Expr, name: sp.Symbol, end: sp.Expr) -> sp.Expr:
+        """With a branch for an allowed end of a range, such as a = 0, if the form fails there."""
+        point = self.span.witness.point
+        beside = self.few.moved(name, float(end) + _BESIDE * (point[name] - float(end)))
+        beside = beside.subset(beside.satisfies(*beside.conditions))
+        beside = beside.subset(beside.moved(name, float(end)).satisfies(*self.served))
+        there = replace(self, few=beside.moved(name, float(end)))
+        pairs = zip(there._halves, replace(self, few=beside)._halves, strict=True)
+        is_singular = any(at.failures(form) > by.failures(form) + _OFTEN for at, by in pairs)
+        if self.textbook_quantile.has(sp.Piecewise) or not is_singular:
+            return form
+        witness = Witness({**point, self.u: _ANY_LEVEL})
+        limit = Span(name, end, sp.Float(point[name]), witness).limit(self.textbook_quantile, end)
+        owed = witness.obligations
+        signs = {below(sp.S.Zero, each.expression) for each in owed if each.claim == "positive"}
+        is_plain = not any(each.variable or each.expression.has(self.u) for each in owed)
+        if limit.has(sp.oo, -sp.oo) or not limit.has(self.u) or not is_plain:
+            return form
+        needed = sorted((sign for sign in signs if not self.few.satisfies(sign).all()), key=str)
+        lower, upper = (side.subs(name, end) for side in (self.span.start, self.span.end))
+        there = replace(
+            there,
+            span=self.span.over(self.span.variable, lower, upper),
+            textbook_quantile=limit,
+            few=there.few.subset(there.few.satisfies(*needed)),
+            constants={},
+        )
+        is_there = sp.And(sp.Eq(name, end, evaluate=False), *needed, evaluate=False)
+        return Either(there._inside, is_there, form) if there.few.size else form
+
+    @cached_property
+    def _halves(self) -> tuple[Trial, Trial]:
+        return self._levels(upper=False), self._levels(upper=True)
+
+    @cached_property
+    def _inside(self) -> sp.Expr:
+        lower, upper = self._halves
+        first, second = self._half(lower, 0), self._half(upper, 1)
+        for form, other, trial in ((first, second, upper), (second, first, lower)):
+            is_as_good = trial.loss(form) <= trial.loss(other) + NEGLIGIBLE
+            is_as_safe = trial.failures(form) <= trial.failures(other)
+            if is_as_good and is_as_safe and trial.agree(form, other):
                 return form
         return merged(first, sp.Le(self.u, sp.S.Half), second)
+
+    def _half(self, trial: Trial, end: int) -> sp.Expr:
+        """The quantile on one side of the median, measured from the other end if it must be."""
+        own = self._stable(self.textbook_quantile, self._anchor(end), trial)
+        near, far = (self.span.start, self.span.end)[:: -1 if end else 1]
+        if not trial.failures(own) or far.is_infinite or near == 0:
+            return own
+        other = self._stable(self.textbook_quantile, self._anchor(1 - end), trial)
+        is_nearer = below(call(sp.Abs, far), call(sp.Abs, near))
+        forms = [own, other] + [Either(other, is_nearer, own)] * bool(far and near.is_finite)
+        return min(forms, key=trial.cost) if trial.agree(own, other) else own
 
     @property
     def cdf(self) -> sp.Expr:
@@ -59,51 +118,56 @@ class Stretch:
 
     def constant(self, formula: sp.Expr) -> sp.Expr:
         """The stable form of a formula in the parameters alone."""
-        return self._in_levels(upper=False)(formula)
+        return self._stable(formula, self._anchor(0), self._halves[0])
 
     @np.errstate(all="ignore")
     def in_x(self, formula: sp.Expr, upper: bool = False) -> sp.Expr:
-        span, x, few = self.span, self._places, self._few
+        span, x, few = self.span, self._places, self.few
         room = np.minimum(x - few.values(span.start), few.values(span.end) - x)
         end = span.end if upper else span.start
         anchor = Anchor(span, end, Group(span.variable - end) if end != 0 else span.variable)
         nudged = {span.variable: x + NUDGE * np.minimum(abs(x), room)}
         trial = Trial.on({**few.columns, span.variable: x}, nudged, room > 0)
-        return Rewriter(anchor, trial, self.constants)(formula)
+        return self._stable(formula, anchor, trial)
 
-    def _in_levels(self, upper: bool) -> Rewriter:
+    def _stable(self, formula: sp.Expr, anchor: Anchor, trial: Trial) -> sp.Expr:
+        """Rid of cancellation first, which is best seen where nothing overflows, then of that."""
+        complement = {self.u: 1 - self.v, self.v: 1 - self.u}
+        tame = trial.where(_is_tame(formula, anchor.span.variable))
+        forms = []
+        for part in [trial] + [tame] * bool(0 < tame.active.sum() < trial.active.sum()):
+            constants = self.constants.setdefault(part is tame, {})
+            form = Rewriter(anchor, part, constants)(formula)
+            if trial.failures(form):
+                form = within_range(form, trial, complement)
+            forms.append(form)
+            if not trial.failures(form):
+                break
+        return min(forms, key=trial.cost)
+
+    def _anchor(self, end: int) -> Anchor:
+        offset = -self.v if end else self.u
+        return Anchor(self.span.over(self.u, 0, 1), sp.Integer(end), offset, self.v)
+
+    def _levels(self, upper: bool) -> Trial:
         small, large = (self.v, self.u) if upper else (self.u, self.v)
         inputs, nudged = (
             {small: t, large: (1 - t, EPSILON)} for t in (_TAILS, (1 + NUDGE) * _TAILS)
         )
-        everywhere = np.ones((len(_TAILS), self._few.size), bool)
-        anchor = Anchor(
-            self.span.over(self.u, 0, 1), sp.Integer(upper), -small if upper else small, self.v
-        )
-        return Rewriter(
-            anchor, Trial.on({**self._few.columns, **inputs}, nudged, everywhere), self.constants
-        )
-
-    @cached_property
-    def _few(self) -> Region:
-        spread = np.linspace(0, self.region.size - 1, _PARAMETER_POINTS)
-        extremes = [
-            np.argmin(abs(column - value))
-            for column in self.region.columns.values()
-            for value in _EXTREMES
-        ]
-        few = self.region.subset(np.unique([*spread.astype(int), *extremes]))
-        parts = [few.columns]
-        for name, value in (equation.args for equation in self.special):
-            near = few.subset(slice(len(_BESIDE)))
-            parts.append({**near.columns, name: near.values(value) + _BESIDE[: near.size]})
-        columns = {name: np.concatenate([part[name] for part in parts]) for name in few.columns}
-        return Region(columns, len(next(iter(columns.values()), [0])))
+        everywhere = np.ones((len(_TAILS), self.few.size), bool)
+        return Trial.on({**self.few.columns, **inputs}, nudged, everywhere)
 
     @cached_property
     def _places(self) -> Array:
         """Quantiles from tail to tail, and points far beyond, where a formula may overflow."""
         levels = {self.u: np.vstack([_TAILS, 1 - _TAILS]), self.v: np.vstack([1 - _TAILS, _TAILS])}
-        inputs = {**self._few.columns, **levels}
-        x = evaluate(program(self.quantile, inputs), inputs) + np.zeros(self._few.size)
+        inputs = {**self.few.columns, **levels}
+        x = evaluate(program(self.quantile, inputs), inputs) + np.zeros(self.few.size)
         return np.vstack([x, 100 * x[:: len(_TAILS)]])
+
+
+def _is_tame(formula: sp.Expr, variable: sp.Symbol) -> sp.Basic:
+    """Whether the parameters keep the formula's constants far from overflow and underflow."""
+    constants = (node for node in sp.preorder_traversal(formula) if not node.has(variable))
+    exponents = {exponent_of(node) for node in constants} - {None}
+    return sp.And(*(below(call(sp.Abs, e), sp.S(TAME)) for e in exponents), evaluate=False)

@@ -8,11 +8,15 @@ import numpy as np
 import sympy as sp
 
 from derive.arithmetic.floats import EPSILON, Bounded
-from samplers.law import Mask
+from samplers.law import Array, Mask
 
 _FREE_BITS = 4  # losing this few costs nothing
+_FAILING_BITS = 8  # beyond the free ones: an error of 5e-13
 _ALL_BITS = 53
 NUDGE = 1e-3
+NEGLIGIBLE = 0.01  # bits lost, on average
+_FAILURE = 20  # bits that a miss of the tolerance counts for, as code then gives NaN
+_WORTH_A_NODE = 0.004  # bits that a longer form must save for each node that it adds
 
 
 class Group(sp.Function):
@@ -46,7 +50,7 @@ class Trial:
     walk: _Walk
     nudged: _Walk
     active: Mask
-    losses: dict[sp.Expr, float] = field(default_factory=dict)
+    losses: dict[sp.Expr, Array] = field(default_factory=dict)
 
     @classmethod
     def on(
@@ -59,6 +63,15 @@ class Trial:
 
     def loss(self, form: sp.Expr) -> float:
         """The mean number of bits lost."""
+        bits = self._lost_bits(form)
+        return float(bits.sum()) / max(len(bits), 1)
+
+    def failures(self, form: sp.Expr) -> float:
+        """The share of the inputs at which it comes near to missing the default tolerance."""
+        bits = self._lost_bits(form)
+        return float((bits > _FAILING_BITS).sum()) / max(len(bits), 1)
+
+    def _lost_bits(self, form: sp.Expr) -> Array:
         if form not in self.losses:
             value, error = self._run(form)
             with np.errstate(all="ignore"):
@@ -70,13 +83,19 @@ class Trial:
             bits = np.where(
                 np.isfinite(value) & ~np.isnan(bits), np.clip(bits, 0, _ALL_BITS), _ALL_BITS
             )
-            total = np.sum(np.broadcast_to(bits, self.active.shape), where=self.active)
-            self.losses[form] = float(total) / max(int(self.active.sum()), 1)
+            self.losses[form] = np.broadcast_to(bits, self.active.shape)[self.active]
         return self.losses[form]
 
+    def cost(self, form: sp.Expr) -> float:
+        return self.loss(form) + _FAILURE * self.failures(form) + _WORTH_A_NODE * length(form)
+
+    def values(self, form: sp.Expr) -> Array:
+        """At the active inputs."""
+        return np.broadcast_to(self._run(form)[0], self.active.shape)[self.active]
+
     def overflows(self, form: sp.Expr) -> bool:
-        value = self._run(form)[0]
-        return bool((self.active & ((value == 0) | ~np.isfinite(value))).any())
+        values = self.values(form)
+        return bool(((values == 0) | ~np.isfinite(values)).any())
 
     def agree(self, first: sp.Expr, second: sp.Expr) -> bool:
         """Whether the two are equal within their rounding, wherever both have a sure digit."""
@@ -89,3 +108,16 @@ class Trial:
     def _run(self, node: sp.Basic) -> Any:
         with np.errstate(all="ignore"):
             return self.walk(node)
+
+
+def length(form: sp.Expr) -> int:
+    """The operations that it takes, each distinct one once."""
+    seen: set[sp.Basic] = set()
+    waiting = [form]
+    while waiting:
+        if (node := waiting.pop()) not in seen:
+            seen.add(node)
+            waiting += node.args
+    return sum(
+        max(len(node.args) - 1, 1) for node in seen if node.args and not isinstance(node, Group)
+    )
