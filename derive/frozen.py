@@ -103,11 +103,12 @@ class _Delegate:
         level = np.nan_to_num(self.sampler.logpdf(self.sampler.ppf(0.3)), posinf=0, neginf=0) + 1
         return Expectation(self.sampler).of(surprise, _ENTROPY_REACH) - level
 
-    def _expect(self, function: Function, lb: Any, ub: Any, conditional: bool) -> float:
-        over = Expectation(
-            self.sampler, -np.inf if lb is None else lb, np.inf if ub is None else ub
-        )
-        total = np.float64(over.of(function))
+    def _expect(
+        self, function: Function, loc: float, scale: float, lb: Any, ub: Any, conditional: bool
+    ) -> float:
+        lower, upper = -np.inf if lb is None else lb, np.inf if ub is None else ub
+        over = Expectation(self.sampler, (lower - loc) / scale, (upper - loc) / scale)
+        total = np.float64(over.of(lambda x: function(loc + scale * x)))
         with np.errstate(all="ignore"):
             return total / over.probability if conditional else total
 
@@ -124,8 +125,18 @@ class _Continuous(_Delegate, stats.rv_continuous):
         places = [*self.sampler.support, *getattr(self.sampler.law, "break_points", ())]
         return -math.inf if has_atom(self.sampler, np.array(places)) else super()._entropy()
 
-    def expect(self, func: Any, args: Any, loc: Any, scale: Any, *bounds: Any, **_: Any) -> float:
-        return self._expect(_on_arrays(func or float), *bounds)
+    def expect(
+        self,
+        func: Any = None,
+        args: Any = (),
+        loc: float = 0,
+        scale: float = 1,
+        lb: float | None = None,
+        ub: float | None = None,
+        conditional: bool = False,
+        **_: Any,
+    ) -> float:
+        return self._expect(_on_arrays(func or float), loc, scale, lb, ub, conditional)
 
 
 @isolated_methods
@@ -149,8 +160,20 @@ class _Discrete(_Delegate, stats.rv_discrete):
         """The sampler's own draws. SciPy would cast them to int64, which wraps around."""
         return super(stats.rv_discrete, self).rvs(*args, **options)
 
-    def expect(self, func: Any, args: Any, loc: Any, *bounds: Any, **_: Any) -> float:
-        return self._expect(lambda k: np.zeros(k.shape) + (func(k) if func else k), *bounds)
+    def expect(
+        self,
+        func: Any = None,
+        args: Any = (),
+        loc: float = 0,
+        lb: float | None = None,
+        ub: float | None = None,
+        conditional: bool = False,
+        **_: Any,
+    ) -> float:
+        def terms(k: Array) -> Array:
+            return np.zeros(k.shape) + (func(k) if func else k)
+
+        return self._expect(terms, loc, 1, lb, ub, conditional)
 
 
 def _on_arrays(func: Callable[[Any], Any]) -> Function:

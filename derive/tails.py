@@ -35,9 +35,9 @@ def log_tail(sampler: "Sampler", x: Array, upper: bool) -> Array:
 
 
 def _summed(sampler: "Sampler", x: float, side: int) -> float:
-    start, count, total = math.floor(x) + (side > 0), 0, -math.inf
+    start, count, total = np.floor(x) + (side > 0), 0, -math.inf
     while count < _MOST_TERMS and abs(x) < EXACT:
-        logs = sampler.logpdf(start + side * np.arange(count, count := 2 * count + 64.0))
+        logs = sampler.logpdf(start + side * np.arange(count, count := 2 * count + 64, 1.0))
         total = np.logaddexp(total, logsumexp(logs))
         if logs[logs.size // 2 :].max() < total - _UNFELT:
             return total

@@ -23,7 +23,8 @@ from samplers.roots import narrow
 from samplers.scaled import Scaled
 from samplers.tabulated import ranks
 
-MAX_REPEATS = 10_000  # break points of one periodic part
+MAX_REPEATS = 10_000  # break points of one periodic part, on either side of zero
+_FADED = 770  # a logarithm: this far below the peak, no tail probability is a float
 _FEW = 12  # break points, which are cheaper to use than to test
 _GRID_POINTS = 20_000
 _OCTAVES = (
@@ -227,12 +228,17 @@ class _Search:
         turns = np.floor(self._at(node, grid).floats()[0] / size)
         counts = np.nan_to_num(np.abs(np.diff(turns)), posinf=0).clip(0, MAX_REPEATS + 1)
         order = np.flatnonzero(counts)
-        cut = counts.sum() > MAX_REPEATS
+        cut, most = counts.sum() > MAX_REPEATS, MAX_REPEATS
         if cut:
             logs = np.nan_to_num(self._at(self.formula, grid).logarithm(), nan=-np.inf)
-            order = order[np.argsort(-np.maximum(logs[1:], logs[:-1])[order], kind="stable")]
+            heights = np.maximum(logs[1:], logs[:-1])
+            order = order[np.argsort(-heights[order], kind="stable")]
             order = order[np.abs(turns[order]) < 2**40]
-        counts = np.diff(np.minimum(np.cumsum(counts[order]), MAX_REPEATS), prepend=0).astype(int)
+            # The limit is for one tail. Two take twice the time, which is spent only if need be.
+            felt = order[heights[order] > heights.max() - _FADED]
+            sides = [counts[felt[side]].sum() for side in (grid[felt] < 0, grid[felt] >= 0)]
+            most *= 1 + (min(sides) > 0 and sum(sides) > MAX_REPEATS)
+        counts = np.diff(np.minimum(np.cumsum(counts[order]), most), prepend=0).astype(int)
         gap = order.repeat(counts)
         if not gap.size:
             return []

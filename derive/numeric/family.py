@@ -133,7 +133,7 @@ class Shifted:
         box = Interval(nodes[gap, column], nodes[gap + 1, column])
         least, most = enclosure(self._kernels[knot], self._at(box, members[column]))
         masses = np.fmin(np.maximum(most, -least) * (box.high - box.low), np.inf)
-        return np.bincount(column, masses, members.size)
+        return np.bincount(column, masses, members.size).astype(float)
 
     def _at(self, distance: Any, members: Any) -> dict[sp.Symbol, Any]:
         return {name: pick(v, members) for name, v in self._values.items()} | {_DISTANCE: distance}
