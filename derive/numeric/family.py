@@ -163,6 +163,7 @@ def _log_slopes(structure: Structure, kernel: sp.Expr | None) -> set[sp.Expr]:
     terms = {term for node in sums for term in node.args}
     if len(set(filter(structure.varies, terms))) > 1 or kernel.has(*TRIGONOMETRIC):
         terms.add(kernel)
+    terms |= {node.args[-1] for node in kernel.atoms(sp.Function, sp.Pow) if not node.is_Piecewise}
     sharp = (term for term in terms if _is_sharp(structure, term) and structure.has_slope(term))
     slopes = {_log_slope(structure, term) for term in sharp}
     return set(filter(structure.varies, slopes))
@@ -190,8 +191,13 @@ def _log_slope(structure: Structure, node: Any) -> sp.Expr:
 
 
 def _arguments(structure: Structure, kernel: sp.Expr | None) -> dict[sp.Expr, sp.Expr]:
-    """With their slopes, those of the functions in sums that, like tanh, do it all near zero."""
-    sums = [] if kernel is None else kernel.atoms(sp.Add, sp.Max, sp.Min)
-    nodes = {node for total in sums for node in total.atoms(*_LEVELLING)}
+    """With their slopes, those of the functions that, like tanh, level off away from zero.
+
+    An exponential does so only against a background, which a factor of the formula lacks.
+    """
+    if kernel is None:
+        return {}
+    factors = {factor for factor in sp.Mul.make_args(kernel) if isinstance(factor, sp.exp)}
+    nodes = kernel.atoms(*_LEVELLING) - factors
     arguments = filter(structure.varies, (node.args[-1] for node in nodes))
     return {y: structure.slope(y) if structure.has_slope(y) else sp.S.Zero for y in arguments}

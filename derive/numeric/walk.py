@@ -84,7 +84,7 @@ def from_precise(value: Any) -> Scaled:
     with mp.workprec(53):
         negative, digits, exponent, bits = map(int, value._mpf_)  # gmpy2 has its own integers
         mantissa = np.float64((-1) ** negative * digits / (1 << bits))
-    size = exponent + bits
+    size: float = exponent + bits
     if abs(size) >= 2**53:
         size = float(mp.mpf(size))
         return Scaled(

@@ -29,6 +29,11 @@ def arc(a, b):
     [
         ("max(1, a*sin(x)/b)", 1e-4, lambda a, b: 2 * mp.tan(arc(a, b) / 2) - arc(a, b)),
         ("Piecewise((100, a*sin(x) > b), (1, True))", 1e-7, lambda a, b: 99 * arc(a, b)),
+        (
+            "tanh(10^12*(b/a - x*(2-x)))",
+            0,
+            lambda a, b: -2e-6 * mp.quad(lambda t: 1 - mp.tanh(t * t), [0, 2, 9]),
+        ),
         ("1 + floor(a*sin(x)/b)", 1e-7, arc),
         ("1 + Heaviside(a*x*(2-x) - b)", 1e-7, lambda a, b: 2 * mp.sqrt(1 - mp.mpf(b) / a)),
         ("1 + (a*sin(x)/b)^100000", 0, lambda a, b: mp.beta(0.5, 50_000.5)),
