@@ -26,7 +26,7 @@ def evaluable(formula: Any) -> Any:
     """The same formula. It keeps its `evalf` through `subs` and `xreplace`."""
     if not isinstance(formula, sp.Expr) or not formula.args or isinstance(formula, _Evaluable):
         return formula
-    top = sp.Basic.__new__(_twin(type(formula)), *formula.args)
+    top = sp.Basic.__new__(_twin(formula.func), *formula.args)
     if isinstance(formula, sp.Add | sp.Mul | sp.Pow):
         top.is_commutative = True
     return top

@@ -1,4 +1,4 @@
-"""Decisions taken at a trial value are decided again at the user's. Expected values are mpmath's."""
+"""What a trial value proposes is decided at the user's values. Expected values are mpmath's."""
 
 from dataclasses import replace
 from functools import partial
