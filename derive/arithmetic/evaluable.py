@@ -95,7 +95,7 @@ def _value(formula: sp.Expr, values: Mapping[sp.Symbol, sp.Expr], digits: int) -
     longest = max((min(abs(r.p), r.q).bit_length() for r in fractions), default=0)
     value = precise(formula, values, digits + 3 + longest // 3, strict=True)
     previous = mpmath.nan
-    for bits in () if mpmath.isfinite(value) else _LAST_RESORT_BITS:
+    for bits in () if value and mpmath.isfinite(value) else _LAST_RESORT_BITS:
         value = at_precision(formula, values, bits)
         if value and abs(value - previous) <= abs(value) * 10.0**-digits:
             break
@@ -125,7 +125,7 @@ def _from_limits(node: sp.Expr, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
 
 
 _COMPLEMENTS = {
-    sp.erf: sp.erfc,
+    sp.erf: lambda x: sp.erfc(x, evaluate=False),  # or SymPy may turn erfc(-y) into 2 - erfc(y)
     sp.tanh: lambda x: 2 / (sp.exp(2 * x) + 1),
     special.gammainc: special.gammaincc,
 }
