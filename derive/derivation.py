@@ -83,11 +83,8 @@ class Derivation:
             return value.func(*(public(part, in_exponent) for part in value.args), **options)
 
         formulas = {name: public(getattr(self, name)) for name in _FORMULAS}
-        for name in ("cdf", "quantile"):
-            whole = formulas[name]
-            formulas[name] = (
-                tuple(map(evaluable, whole)) if type(whole) is tuple else evaluable(whole)
-            )
+        for name in ("conditions", "cdf", "quantile"):
+            formulas[name] = evaluable(formulas[name])
         return replace(self, **formulas)
 
     def text(self, width: int | None = None) -> str:

@@ -5,7 +5,7 @@ SymPy rounds a function's argument to the digits asked for, and gives up on a su
 formula that we hand out prints, compares and computes as SymPy's own, but has a better `evalf`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
@@ -23,28 +23,33 @@ _SATURATED = 8  # beyond this, a function that levels off is taken from its limi
 
 
 def evaluable(formula: Any) -> Any:
-    """The same formula. It keeps its `evalf` through `subs` and `xreplace`."""
-    if not isinstance(formula, sp.Expr) or not formula.args or isinstance(formula, _Evaluable):
+    """The same formula or condition. It keeps its ways through `subs` and `xreplace`."""
+    if isinstance(formula, tuple):
+        return tuple(map(evaluable, formula))
+    if formula is None or not formula.args or isinstance(formula, _Twin):
         return formula
     top = sp.Basic.__new__(_twin(formula.func), *formula.args)
     if isinstance(formula, sp.Add | sp.Mul | sp.Pow):
         top.is_commutative = True
+    elif isinstance(formula, sp.And | sp.Or):
+        top._argset = formula._argset
     return top
 
 
 @cache
 def _twin(plain: type) -> type:
-    return type(plain)(plain.__name__, (_Evaluable, plain), {"func": plain, "__slots__": ()})
+    ways = _Evaluable if issubclass(plain, sp.Expr) else _Twin
+    return type(plain)(plain.__name__, (ways, plain), {"func": plain, "__slots__": ()})
 
 
-class _Evaluable(sp.Expr):
+class _Twin(sp.Basic):
     __slots__ = ()
 
     def __new__(cls, *args: Any, **options: Any) -> Any:
         return cls.func(*args, **options)
 
-    def __eq__(self, other: object) -> bool:
-        return getattr(other, "func", None) is self.func and self.args == other.args  # type: ignore[attr-defined]
+    def __eq__(self, other: Any) -> bool:
+        return getattr(other, "func", None) is self.func and self.args == other.args
 
     __hash__ = sp.Basic.__hash__
 
@@ -52,10 +57,14 @@ class _Evaluable(sp.Expr):
         return evaluable, (self.func(*self.args, evaluate=False),)
 
     def subs(self, *args: Any, **options: Any) -> Any:
-        return evaluable(super().subs(*args, **options))
+        return evaluable(_filled(self, lambda part: sp.Basic.subs(part, *args, **options)))
 
     def xreplace(self, rule: Mapping[Any, Any]) -> Any:
-        return evaluable(_replaced(self, rule))
+        return evaluable(_filled(self, lambda part: sp.Basic.xreplace(part, rule)))
+
+
+class _Evaluable(_Twin, sp.Expr):
+    __slots__ = ()
 
     def evalf(self, n: int = 15, subs: Any = None, *args: Any, **options: Any) -> Any:
         exact = {
@@ -72,14 +81,21 @@ class _Evaluable(sp.Expr):
     n = evalf
 
 
-def _replaced(node: sp.Basic, rule: Mapping[Any, Any]) -> sp.Basic:
-    """As `subs` does, it skips the branches that are ruled out, which need not be real."""
-    if not isinstance(node, sp.Piecewise) or node in rule:
-        return node._xreplace(rule)[0]
+def _filled(node: sp.Basic, fill: Callable[[sp.Basic], sp.Basic]) -> sp.Basic:
+    """With the values put in. A comparison of what is not real counts as false."""
+    try:
+        return sp.S(fill(node))
+    except TypeError:  # how SymPy refuses such a comparison, even in a branch that is ruled out
+        if node.is_Relational:
+            return sp.false
+        if isinstance(node, sp.And | sp.Or):
+            return node.func(*(_filled(part, fill) for part in node.args))
+        if not isinstance(node, sp.Piecewise):
+            raise
     rows = []
     for value, condition in node.args:
-        if (holds := condition.xreplace(rule)) is not sp.false:
-            rows.append((_replaced(value, rule), holds))
+        if (holds := _filled(condition, fill)) is not sp.false:
+            rows.append((_filled(value, fill), holds))
         if holds is sp.true:
             break
     if not rows or rows[0][1] is sp.true:

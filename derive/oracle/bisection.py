@@ -12,6 +12,7 @@ import sympy as sp
 
 from derive.arithmetic.intervals import Interval, enclosure
 from derive.numeric.structure import Structure
+from derive.numeric.walk import STEPPED
 from derive.oracle.obligation import Obligation
 from samplers.law import Array, Mask
 
@@ -20,7 +21,7 @@ _MAX_CELLS = 4000  # for one set of values; a sign that needs more is too close 
 _MAX_WORK = 2_000_000  # cells in all, a few seconds; quadrature serves the remaining sets sooner
 _SETS_AT_ONCE = 256
 _LARGEST = float(np.finfo(float).max)
-_JUMPING = (sp.Piecewise, sp.frac, sp.Mod, sp.acot, sp.atan2)
+_JUMPING = (sp.Piecewise, sp.sign, sp.Heaviside, sp.acot, sp.atan2, *STEPPED)
 
 
 def is_proved(obligation: Obligation, columns: Mapping[sp.Symbol, Array], size: int) -> Mask:
@@ -40,12 +41,11 @@ def is_proved(obligation: Obligation, columns: Mapping[sp.Symbol, Array], size: 
 def _slope(obligation: Obligation) -> sp.Expr:
     """The derivative, or NaN where the mean value theorem cannot be trusted."""
     assert obligation.variable is not None
-    structure = Structure(obligation.variable)
-    calls = filter(structure.varies, obligation.expression.atoms(sp.Function, sp.Min, sp.Max))
-    # A slope of zero stands for a step, or for a derivative that SymPy does not know.
-    if any(isinstance(call, _JUMPING) or structure.slope(call) == 0 for call in calls):
+    structure, expression = Structure(obligation.variable), obligation.expression
+    calls = filter(structure.varies, expression.atoms(sp.Function))
+    if any(isinstance(call, _JUMPING) for call in calls) or not structure.has_slope(expression):
         return sp.nan
-    return structure.slope(obligation.expression)
+    return structure.slope(expression)
 
 
 @np.errstate(all="ignore")

@@ -32,10 +32,6 @@ def boundaries(gaps: Iterable[sp.Expr], names: Iterable[sp.Symbol]) -> list[Boun
     return list(found.values())
 
 
-def divisors(formula: sp.Basic) -> list[sp.Expr]:
-    return sorted({p.base for p in formula.atoms(sp.Pow) if p.exp.is_negative}, key=str)
-
-
 def _zeros(gap: sp.Expr) -> Iterator[Boundary]:
     factored = sp.factor(gap) if gap.is_rational_function() else gap
     for factor in sp.Mul.make_args(factored):

@@ -16,7 +16,9 @@ from derive.oracle.grounds import Grounds
 from derive.oracle.implication import are_implied, described
 from derive.region import Region
 from derive.symbolic.conditions import grounds_of
+from derive.symbolic.domain import divisors
 from derive.symbolic.merging import same_where
+from derive.symbolic.pieces import SWITCHING
 from derive.symbolic.refutation import Refuted, defended
 from derive.symbolic.solution import Solution, by_cases, solve_density
 from derive.symbolic.span import DEAD_ENDS, Stuck, Witness
@@ -206,6 +208,9 @@ def _mirrored(density: Density, main: Case, points: Region) -> Mask:
 
 def _case(density: Density, u: sp.Symbol, witness: Witness, region: Region, solver: Solver) -> Case:
     solution = solver.solve(density, u, witness)
+    for divisor in divisors(sp.Tuple(solution.cdf, solution.quantile or 0)):
+        if divisor.has(*SWITCHING) and divisor.free_symbols <= witness.point.keys():
+            witness.sign(divisor)  # it can be zero on a whole region, and not just a boundary
     grounds = defended(grounds_of(witness), witness.point, region)
     conditions = described([grounds.conditions], region) if density.parameters else ()
     inside = region.where(*conditions)

@@ -14,6 +14,10 @@ def is_defined(formula: sp.Expr, span: Span) -> bool:
     return all(span.sign(part) or not part.has(span.variable) for part in parts)
 
 
+def divisors(formula: sp.Basic) -> list[sp.Expr]:
+    return sorted({p.base for p in formula.atoms(sp.Pow) if p.exp.is_negative}, key=str)
+
+
 def _singular_parts(node: sp.Basic, t: sp.Symbol) -> Iterator[sp.Expr]:
     """The expressions at whose zeros the node has a pole, or stops being real."""
     if node.is_Pow:

@@ -11,7 +11,7 @@ from derive.symbolic.span import Span, Stuck
 from derive.symbolic.tidy import has_high_powers, tidy
 
 MAX_PIECES = 24
-_SWITCHING = (sp.Piecewise, sp.Abs, sp.sign, sp.Heaviside, sp.Min, sp.Max, sp.floor, sp.ceiling)
+SWITCHING = (sp.Piecewise, sp.Abs, sp.sign, sp.Heaviside, sp.Min, sp.Max, sp.floor, sp.ceiling)
 _PERIODIC = (sp.sin, sp.cos, sp.tan, sp.cot, sp.sec, sp.csc)
 
 
@@ -56,10 +56,10 @@ def cut(span: Span, points: list[sp.Expr]) -> list[Span]:
 def _innermost(formula: sp.Expr, x: sp.Symbol) -> sp.Expr | None:
     """A switch whose place depends on no other switch. Cases go before what they hold."""
     for node in sp.preorder_traversal(formula):
-        if isinstance(node, _SWITCHING):
+        if isinstance(node, SWITCHING):
             is_cases = isinstance(node, sp.Piecewise)
             deciding = sp.Tuple(*(pair.cond for pair in node.args) if is_cases else node.args)
-            if (is_cases or node.has(x)) and not any(n.has(x) for n in deciding.atoms(*_SWITCHING)):
+            if (is_cases or node.has(x)) and not any(n.has(x) for n in deciding.atoms(*SWITCHING)):
                 return node
     return None
 

@@ -144,7 +144,8 @@ def _extremes(node: sp.Expr, span: Span) -> list[sp.Expr]:
             raise Stuck(f"the extremes of {node} are not known")
         each = [_extremes(part, span) if part.has(t) else [part] for part in node.args]
         corners = math.prod(map(len, each))
-        if corners > _MAX_CORNERS or (node.is_Mul and sp.Tuple(*each).has(sp.oo, -sp.oo)):
+        unbounded = any(value.is_infinite for values in each for value in values)
+        if corners > _MAX_CORNERS or (node.is_Mul and unbounded):
             raise Stuck(f"the extremes of {node} are not known")
         return list(dict.fromkeys(node.func(*corner) for corner in product(*each)))
     (inner,) = varying

@@ -15,8 +15,9 @@ from derive.deadline import TimeUp, side_job
 from derive.density import Density
 from derive.oracle.implication import plain_conditions
 from derive.region import Region
-from derive.symbolic.boundaries import boundaries, carry_on, divide_by_zero, divisors
+from derive.symbolic.boundaries import boundaries, carry_on, divide_by_zero
 from derive.symbolic.cases import Cases, Solver, general_cases
+from derive.symbolic.domain import divisors
 from derive.symbolic.span import DEAD_ENDS, Stuck
 from samplers.law import Mask
 
