@@ -114,6 +114,9 @@ def hold_coefficients(total: sp.Expr) -> sp.Expr:
 
 def hold_rates(argument: sp.Expr) -> sp.Expr:
     """The same for the argument of exp, since exp(c x) is the power b^c at x = log b."""
+    roots = (p for p in argument.atoms(sp.Pow) if p.base.is_Rational and p.exp.is_Rational)
+    if any(root.exp.q > 2 for root in roots):
+        return argument  # SymPy has split (x/b)^3.3 into a number and roots, which must join again
     return _hold_terms(argument, lambda n: n.is_Rational and max(abs(n.p), n.q) > _MAX_RATE)
 
 

@@ -51,6 +51,11 @@ def test_decimals_are_shown_as_typed_and_sympy_can_use_them():
     assert sp.lambdify(d.variable, d.cdf)(0.2) == pytest.approx(-math.expm1(-24 * 0.2**K))
 
 
+def test_a_scale_comes_back_whole_from_a_short_exponent():
+    d = derive.from_pdf("(x/1234.5)^2.3*exp(-(x/1234.5)^3.3)", HALF_LINE)
+    assert d.quantile == sp.Rational("1234.5") * (-sp.log(1 - d.u)) ** (1 / sp.Rational("3.3"))
+
+
 def test_the_callers_sympy_still_takes_roots():
     derive.from_pdf("x^0.87654321", (0.3, 24))
     sp.core.cache.clear_cache()
