@@ -43,16 +43,18 @@ class Limits:
     overflows: bool = False  # an infinite result may stand for a finite one
 
 
-def sizes(ranges: Mapping[sp.Symbol, Range], decades: int) -> list[Guard]:
+def sizes(ranges: Mapping[sp.Symbol, Range], decades: float) -> list[Guard]:
     """Guards that keep each parameter at 0, or within so many powers of ten of 1."""
     guards = []
     for symbol, span in ranges.items():
         is_positive = span.lower > 0 or (span.lower == 0 and 0 in span.excluded)
         guards.append(
-            Guard(symbol, "value" if span.lower >= 0 else "size", 1, float(f"1e{decades}"), True)
+            Guard(symbol, "value" if span.lower >= 0 else "size", 1, float(f"1e{decades:g}"), True)
         )
         guards.append(
-            Guard(symbol, "value" if is_positive else "size or 0", -1, float(f"1e-{decades}"), True)
+            Guard(
+                symbol, "value" if is_positive else "size or 0", -1, float(f"1e-{decades:g}"), True
+            )
         )
     return guards
 
