@@ -40,6 +40,8 @@ class Sampler:
     """
 
     discrete = False
+    # The logarithm of a tail, where the formula gives it: from x and whether it is the upper one.
+    typed_tail: Callable[[float, bool], float] | None = None
 
     def __init__(
         self,

@@ -28,9 +28,10 @@ def log_tail(sampler: "Sampler", x: Array, upper: bool) -> Array:
     if getattr(sampler, "outcomes", None) is None:
         far, side = tail < _UNDERFLOWING, 1 if upper else -1
         method = _summed if sampler.discrete else _integrated
-        found = [method(sampler, at, side) for at in x[far].tolist()]
-        # The density does not show an atom, so its integral may be the less.
-        logs[far] = np.where(tail[far] > 1e-300, np.fmax(found, logs[far]), found)
+        for index in zip(*np.nonzero(far), strict=True):
+            at = float(x[index])
+            typed = sampler.typed_tail(at, upper) if sampler.typed_tail else math.nan
+            logs[index] = method(sampler, at, side) if math.isnan(typed) else typed
     return logs
 
 

@@ -16,6 +16,7 @@ from derive.arithmetic.normal import ENDS, MEAN_HAZARD
 
 _GAUSS = 2 / np.sqrt(np.pi)
 _STEP = 2.0**-20
+SWITCHING = (sp.Piecewise, sp.Abs, sp.sign, sp.Heaviside, sp.Min, sp.Max, sp.floor, sp.ceiling)
 
 
 @dataclass(frozen=True)

@@ -1,22 +1,26 @@
 """How a derivation from a CDF, a survival function or a hazard turns values into a sampler."""
 
+import math
 from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
+from derive.arithmetic.precise import precise
 from derive.arithmetic.program import Program
 from derive.density import Values
 from derive.errors import Error
 from derive.lifetime.cdf import CdfInverter
 from derive.lifetime.given import Given, glance
 from derive.lifetime.hazard import HazardInverter
+from derive.numeric.inversion import Inverter
 from derive.numeric.logarithm import bounded_log
 from derive.recipe import DensityRecipe
 from derive.region import Point, Region
+from derive.sampler import Sampler
 from derive.stable.forms import Forms
 from derive.stable.law import ClosedLaw, Inputs
 from derive.symbolic.cases import Cases
@@ -76,6 +80,21 @@ class LifetimeRecipe(DensityRecipe):
         return {"CDF": "CDF", "hazard": "Hazard"}.get(
             self.given.kind, "Survival"
         ), self.given.formula
+
+    def sampler(self, values: Values) -> Sampler:
+        sampler = super().sampler(values)
+        sampler.typed_tail = partial(self._log_tail, values)
+        return sampler
+
+    def _log_tail(self, values: Values, x: float, upper: bool) -> float:
+        """Beyond underflow, where the density shows no atom. NaN if the formula cancels there."""
+        given, point = self.given, {name: float(value) for name, value in values.items()}
+        if given.kind == "hazard":
+            so_far = Inverter(replace(given, upper=sp.Rational(x))).single(point, self.tolerance)
+            return -float(np.exp(so_far.log_mass)) if upper else so_far.log_mass
+        tail = 1 - self.inverter.cdf if upper else self.inverter.cdf
+        past = math.nextafter(x, math.inf)  # the CDF includes an atom at x
+        return float(precise(sp.log(tail), {**point, given.variable: past}, strict=True).real)
 
     def law(self, values: Values) -> Law:
         """Conditions are found at a few points, so values that look wrong get the full check."""

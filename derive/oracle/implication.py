@@ -8,6 +8,7 @@ import numpy as np
 import sympy as sp
 
 from derive.arithmetic.floats import evaluate
+from derive.arithmetic.functions import SWITCHING
 from derive.arithmetic.intervals import Interval, enclosure
 from derive.oracle.grounds import Grounds
 from derive.region import Region
@@ -76,6 +77,8 @@ def _verdicts(inequality: sp.Basic, cloud: Region) -> tuple[Mask, Mask]:
     """Where it is surely true, and where it is surely false or has no value."""
     larger, smaller = (enclosure(side, cloud.columns) for side in (inequality.gts, inequality.lts))
     true, false = larger.low > smaller.high, ~(larger.high >= smaller.low)
+    if inequality.has(*SWITCHING):  # its sides can be equal on a whole region
+        false = ~(larger.high > smaller.low)
     return np.broadcast_to(true, cloud.size), np.broadcast_to(false, cloud.size)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import sympy as sp
 
 from derive.arithmetic.floats import evaluate
+from derive.arithmetic.functions import SWITCHING
 from derive.deadline import TimeUp, side_job
 from derive.density import Density, Values
 from derive.equality import spread
@@ -18,7 +19,6 @@ from derive.region import Region
 from derive.symbolic.conditions import grounds_of
 from derive.symbolic.domain import divisors
 from derive.symbolic.merging import same_where
-from derive.symbolic.pieces import SWITCHING
 from derive.symbolic.refutation import Refuted, defended
 from derive.symbolic.solution import Solution, by_cases, solve_density
 from derive.symbolic.span import DEAD_ENDS, Stuck, Witness

@@ -6,12 +6,12 @@ from itertools import combinations, pairwise
 import numpy as np
 import sympy as sp
 
+from derive.arithmetic.functions import SWITCHING
 from derive.symbolic.isolate import solve
 from derive.symbolic.span import Span, Stuck
 from derive.symbolic.tidy import has_high_powers, tidy
 
 MAX_PIECES = 24
-SWITCHING = (sp.Piecewise, sp.Abs, sp.sign, sp.Heaviside, sp.Min, sp.Max, sp.floor, sp.ceiling)
 _PERIODIC = (sp.sin, sp.cos, sp.tan, sp.cot, sp.sec, sp.csc)
 
 

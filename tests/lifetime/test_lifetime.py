@@ -277,3 +277,13 @@ def test_code_for_a_hazard_with_no_closed_integral():
     exec(derive.from_hazard("x^x").code("python"), module)
     survival = float(mp.exp(-mp.quad(lambda x: x**x, [0, 1, 2])))
     assert module["isf"](survival) == pytest.approx(2, rel=1e-12)
+
+
+def test_log_tails_beyond_underflow():
+    censored = derive.from_sf("exp(-x)", (0, 1000)).sampler().to_scipy()
+    assert censored.logsf(999.5) == pytest.approx(-999.5, rel=1e-12)
+    wavy = derive.from_hazard("1 + sin(x)/2", method="numeric").sampler().to_scipy()
+    assert wavy.logsf(1e3) == pytest.approx(-1e3 - (1 - np.cos(1e3)) / 2, rel=1e-12)
+    assert derive.from_cdf("1 - exp(-x)", (0, "oo")).sampler().to_scipy().logsf(1e4) == (
+        pytest.approx(-1e4, rel=1e-12)
+    )

@@ -121,6 +121,12 @@ def test_the_conditions_leave_out_what_diverges():
     assert not allows(from_pdf("x^k", ("a", "b")), a=0, b=2, k=-2)
 
 
+def test_a_divisor_that_is_zero_on_a_whole_region():
+    d = from_pdf("1 + x*max(0, c - 50)", (0, 1))
+    assert not allows(d, c=2) or shown(d, 0.25, c=2) == 0.25
+    assert d.sampler(c=2).ppf(0.25) == pytest.approx(0.25, rel=1e-12)
+
+
 def test_evalf_in_far_tails():
     tail = sp.Rational(1, 10**60)
     with mpmath.workdps(100):
