@@ -115,8 +115,9 @@ def decomposed(
         peaks, kinks = (list(filter(None, map(forms.get, kind))) for kind in parts)
         levels.append(Level(x, ends, peaks, kinks, [part for part in forms if not forms[part]]))
         walls = [Polynomial(x - end, (sp.S.One, -end)) for end in ends if not end.is_infinite]
+        inner = [*kinks, *peaks][: _MAX_MEETING - len(ends)]
         left += switches(sp.Tuple(*ends))
-        left = distinct([*left, *_meetings([*walls, *kinks, *peaks][:_MAX_MEETING], x)])
+        left = distinct([*left, *_meetings([*inner, *walls], x)])
         exponents = tuple(distinct(rest for _, rest in ridges))
     return Decomposition(levels[::-1], [edge for edge in left if edge.free_symbols])
 
@@ -125,10 +126,15 @@ def distinct(parts: Iterable[Any]) -> list[Any]:
     return list(dict.fromkeys(parts))
 
 
-def switches(formula: sp.Basic) -> Iterator[sp.Expr]:
-    """The parts at whose zeros the formula is not analytic."""
-    for node in sp.preorder_traversal(formula):
-        yield from own_switches(node)
+def switches(formula: sp.Basic, is_compared: bool = False) -> Iterator[sp.Expr]:
+    """The parts at whose zeros the formula is not analytic.
+
+    A kink inside a comparison is left out: it matters only where two branches of the edge meet.
+    """
+    if not (is_compared and isinstance(formula, sp.Abs | sp.Min | sp.Max)):
+        yield from own_switches(formula)
+    for part in formula.args:
+        yield from switches(part, is_compared or formula.is_Relational)
 
 
 def own_switches(node: Any) -> Iterator[sp.Expr]:
@@ -217,7 +223,8 @@ def _meetings(polynomials: list[Polynomial], x: sp.Symbol) -> Iterator[sp.Expr]:
         yield polynomial.coefficients[0]
         if polynomial.discriminant is not None:
             yield polynomial.discriminant
-    for pair in combinations(polynomials, 2):
+    # The walls are last, and so are their meetings: a crowded chart leaves those out first.
+    for pair in reversed(list(combinations(polynomials[::-1], 2))):
         low, high = sorted(pair, key=lambda polynomial: polynomial.degree)
         if low.degree == 1:
             yield high.part.xreplace({x: -low.coefficients[1] / low.coefficients[0]})

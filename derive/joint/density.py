@@ -62,8 +62,8 @@ class JointDensity:
         """Of the formula, in floats. NaN where it is negative, not real, or lost to rounding."""
         shape = np.broadcast_shapes(*map(np.shape, known.values()))
         value, error = (np.broadcast_to(part, shape) for part in bounded(self.formula, known))
-        logs = np.array(np.log(value))
-        if (odd := ~((error < 1e-9 * value) & (value > _SMALL))).any():
+        logs, is_sure = np.array(np.log(value)), (error < 1e-9 * value) & (value > _SMALL)
+        if (odd := ~(is_sure | ((value == 0) & (error == 0)))).any():
             found, bound = bounded_log(self.formula, selected(known, odd))
             logs[odd] = np.where(bound <= 0.1 + 1e-3 * abs(found), found, np.nan)
         return logs

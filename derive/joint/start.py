@@ -64,7 +64,7 @@ def from_joint_pdf(
         cdf=None,
         quantile=_quantiles(plan) if plan.closed else None,
         steps=tuple(explanation.steps(why)),
-        recipe=recipe if plan is recipe.plan else replace(recipe, plan=plan),
+        recipe=recipe,
     ).in_symbols(originals)
 
 
