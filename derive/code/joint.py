@@ -117,8 +117,6 @@ class Joint(Writer):
         conditions: tuple[sp.Basic, ...],
     ) -> Limits:
         """The guards that keep the whole point right, found as for one variable."""
-        if not self.free:
-            return Limits()
         plan, target = self.recipe.plan, self.target
         judges = [
             None if writer.is_fixed else writer.judge(solution.formula)
@@ -128,6 +126,10 @@ class Joint(Writer):
             *(plan, self.trial(parts), [writer.free for writer in writers], judges),
             *(self.free, self.built_in, target.tolerance, target.language.draw),
         )
+        if not self.free:
+            if judge.failures({}, (), np.random.default_rng(0)).tails.any():
+                raise Unfit(f"in {target.dtype.name} the closed form loses digits in a corner")
+            return Limits()
         programs = [found.formula.program for found in solutions if not found.tables]
         results = (*(program.result for program in programs), *plan.outputs.values())
         whole = Program(tuple(line for p in programs for line in p.lines), sp.Tuple(*results))

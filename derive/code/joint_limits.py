@@ -16,6 +16,7 @@ from derive.code.tables import DEEPEST
 from derive.code.writer import Unfit
 from derive.density import Values
 from derive.errors import Error
+from derive.joint.density import limits
 from derive.joint.law import is_wide
 from derive.joint.plan import Plan, sign_cases
 from derive.oracle.implication import described
@@ -24,7 +25,7 @@ from derive.symbolic.conditions import inequality
 from samplers.law import Mask
 
 _MAX_CASES = 8  # each costs an audit; the others are shut out
-_PILOT_TAIL = 1e-3  # the earlier variables are drawn between this and its complement
+_REPEATS = 1000  # points that are tried, for code with no arguments
 _OUTPUT_ROUNDINGS = 8  # tolerances, for the errors of the radius and the angles together
 
 
@@ -71,17 +72,21 @@ class JointJudge:
         self, points: Values, reach: Sequence[float], rng: np.random.Generator
     ) -> Failures:
         """A set of values fails whole: a point has no use for a quantile with a short reach."""
-        count, dtype = len(points[self.free[0]]), self.trial.dtype
+        count, dtype = len(points[self.free[0]]) if points else _REPEATS, self.trial.dtype
         shape = len(self.plan.variables), count
-        u = rng.uniform(_PILOT_TAIL, 1 - _PILOT_TAIL, shape).astype(dtype)
+        # Half of the earlier variables lie in a tail, as deep as a generator's uniforms go.
+        deep = (np.finfo(dtype).eps / 2) ** np.minimum(1.3 * rng.random(shape), 1)
+        tail = np.minimum(np.where(rng.random(shape) < 0.5, deep, rng.random(shape) / 2), 0.5)
+        u = np.where(rng.random(shape) < 0.5, tail, 1 - tail).astype(dtype)
         drawn, wrong = dict(points), np.zeros(count, bool)
         sharpness = self.tolerance * np.finfo(float).eps / np.finfo(dtype).eps
         stages = zip(self.plan.stages, self.arguments, self.judges, strict=True)
         for number, (stage, names, judge) in enumerate(stages, 1):
-            # A range that rounding blurs is excused, as it is in a sampler.
-            tried = ~wrong & (
-                is_wide(stage, {**self.known, **drawn}, sharpness) | (not stage.given)
-            )
+            # A range that rounding blurs is excused, as in a sampler, and so is a point that is
+            # rounded onto an edge. The result must still be finite.
+            known = {**self.known, **drawn}
+            is_clear = is_wide(stage, known, sharpness) | (not stage.given)
+            tried = ~wrong & is_clear & evaluate(sp.And(*limits(stage.outer)), known)
             if judge and tried.any():
                 own = subset({name: drawn[name] for name in names}, tried)
                 found = judge.failures(own, (DEEPEST, DEEPEST), rng)

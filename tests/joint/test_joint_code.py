@@ -34,3 +34,9 @@ def test_a_cap_that_bites_only_in_a_corner():
     for c in (1.5, 1.9, 1.999, 1.99999, 3.0):
         x = U[0] * (1 - max(2 - c, 0) ** 2 / 2)  # left of the corner that is cut off
         assert right_or_nan(np.ravel(draw(*U, c)), [x, U[1]])
+
+
+def test_an_earlier_variable_may_be_rounded_onto_its_edge():
+    names = {}
+    exec(derive.from_joint_pdf("x*y", {"x": (0, 1), "y": (0, "x")}).code("numpy"), names)
+    assert np.ravel(names["transform"](1.0, 0.25)) == pytest.approx([1, 0.5], rel=1e-12)
