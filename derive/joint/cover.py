@@ -32,7 +32,7 @@ class Cover:
     def of(cls, ranges: Ranges, values: Mapping[sp.Symbol, Any]) -> "Cover":
         """One box. A parameter that has an array of values becomes a variable that spans them."""
         arrays = {name: value for name, value in values.items() if np.ndim(value)}
-        spans = {name: (sp.Float(v.min()), sp.Float(v.max())) for name, v in arrays.items()}
+        spans = {name: (sp.Rational(v.min()), sp.Rational(v.max())) for name, v in arrays.items()}
         reach = np.full((len(spans) + len(ranges), 1), _REACH)
         scalars = {name: value for name, value in values.items() if name not in arrays}
         return cls({**spans, **ranges}, scalars, -reach, reach)._clipped()
@@ -79,8 +79,11 @@ class Cover:
         found = self._with(self.low.copy(), self.high.copy())
         for axis, ends in enumerate(self.ranges.values()):
             lower, upper = (enclosure(end, found.box) for end in ends)
-            found.low[axis] = np.fmax(found.low[axis], lower.low)
-            found.high[axis] = np.fmin(found.high[axis], upper.high)
+            # A fixed bound is rounded inwards: it is often a zero, beyond which the sign changes.
+            least = lower.low if ends[0].has(*self.ranges) else lower.high
+            most = upper.high if ends[1].has(*self.ranges) else upper.low
+            found.low[axis] = np.fmax(found.low[axis], least)
+            found.high[axis] = np.fmin(found.high[axis], most)
         return found.take((found.low <= found.high).all(axis=0))
 
 

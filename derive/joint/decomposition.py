@@ -81,9 +81,9 @@ class Level(NamedTuple):
         """The edges whose zeros may meet, come or go unseen as these earlier symbols move."""
         solved = [edge.part for edge in self.edges if edge.degree <= 2]
         unsolved = [edge.part for edge in self.edges if edge.degree > 2] + self.others
-        if sp.Tuple(*self.ends, *solved, *unsolved).has(*moving):
+        if sp.Tuple(*self.ends, *solved).has(*moving):
             return unsolved + solved[_MAX_MEETING - len(self.ends) :]
-        return []
+        return [part for part in unsolved if part.has(*moving)]
 
 
 class Decomposition(NamedTuple):

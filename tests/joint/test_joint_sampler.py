@@ -109,3 +109,10 @@ def test_values_that_give_no_density_are_refused():
     ):
         with pytest.raises(derive.Error, match=words):
             d.sampler(values)
+
+
+def test_one_audit_serves_many_values_where_no_edge_moves():
+    support = {"x": (0, "pi/2"), "y": HALF}
+    d = derive.from_joint_pdf("exp(-y*(1 + a*tan(x)^2))/cos(x)^2", support, assume="a > 0")
+    a = np.linspace(0.5, 2, 300)
+    assert d.sampler(a=a).pdf([0, 0]) == pytest.approx(2 * np.sqrt(a) / np.pi, rel=1e-11)
