@@ -147,6 +147,9 @@ FUNCTIONS: dict[type, Function] = {
     expm1: F(np.expm1, "expm1", lambda y, x: np.exp(x)),
     sp.log: F(np.log, "log", lambda y, x: 1 / x),
     log1p: F(np.log1p, "log1p", lambda y, x: 1 / (1 + x)),
+    special.exprel: F(  # its slope is below its value
+        _special("exprel"), lambda mp, x: mp.expm1(x) / x if x else mp.one, lambda y, x: y, 2
+    ),
     special.logaddexp: F(
         np.logaddexp,
         lambda mp, a, b: max(a, b) + mp.log1p(mp.exp(-abs(a - b))),

@@ -13,8 +13,8 @@ class _Special(sp.Function):
 
     @classmethod
     def eval(cls, *args: sp.Expr) -> sp.Expr | None:
-        if type(inner := args[-1]) is cls.undoes and inner.args[:-1] == args[:-1]:
-            return inner.args[-1]
+        if args[-1].func is cls.undoes and args[-1].args[:-1] == args[:-1]:
+            return args[-1].args[-1]
         return next((value for end, value in cls.at_ends if args[-1] == end), None)
 
     def _eval_evalf(self, prec: int) -> sp.Expr | None:
@@ -153,6 +153,12 @@ class wrightomega(_Special):
 
 
 # Only stable forms hold the functions below, so the algebra never needs their slopes.
+
+
+class exprel(_Special):
+    """(e^x - 1) / x."""
+
+    nargs = 1
 
 
 class erfcx(_Special):

@@ -73,6 +73,16 @@ def _expm1(dtype: np.dtype) -> Part:
     )
 
 
+def _exprel(dtype: np.dtype) -> Part:
+    return _routine(
+        "exprel",
+        [x],
+        *_series(lambda k: 1 / math.factorial(k + 1), x, 0.5, dtype),
+        cases(((sp.exp(x) - 1) / x, abs(x) > _HALF), otherwise=series),
+        comment="(exp(x) - 1) / x, to full precision near 0.",
+    )
+
+
 def _atan2(dtype: np.dtype) -> Part:
     return _routine(
         "atan2",
@@ -179,7 +189,7 @@ def _erfcx(dtype: np.dtype) -> Part:
     """(1 + 2x) erfcx(x) as a polynomial in (x - K)/(x + K): Shepherd and Laframboise (1981)."""
     centre, degree = 3.75, 10 if dtype == np.float32 else 24
 
-    def smooth(t: Array) -> Array:
+    def smooth(t: Any) -> Any:
         at = centre * (1 + t) / (1 - t)
         return (1 + 2 * at) * sc.erfcx(at)
 
@@ -290,6 +300,7 @@ _SAME_IN_ANY_DTYPE = [
 _BY_DTYPE: dict[str, Helper] = {
     "log1p": _log1p,
     "expm1": _expm1,
+    "exprel": _exprel,
     "atan2": _atan2,
     "erf": _erf,
     "erfcx": _erfcx,

@@ -11,16 +11,20 @@ import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
 
 from derive.arithmetic.normal import gauss_legendre
+from derive.arithmetic.special import exprel
 from derive.stable.identities import Stabilise, below, call
 from derive.stable.lines import substituted
 from derive.stable.trial import Either, Group
 
-_SERIES_TERMS, _EXPONENTIAL_TERMS = 14, 10  # for all the digits within the radius
+_SERIES_TERMS = 14  # for all the digits within the radius
 _SERIES_RADIUS = sp.Rational(1, 8)
 _QUADRATURE_REACH = sp.Rational(1, 4)  # in units of the integrand's scale: five nodes give 1e-15
 
 
 def of_logarithm(y: sp.Expr, y0: sp.Expr, d: sp.Expr, s: Stabilise) -> Iterator[sp.Expr]:
+    if isinstance(quotient := sp.powsimp(y / y0), sp.exp):
+        yield s(sp.expand_mul(quotient.exp))
+        return
     near, ratio = call(log1p, d / s(y0)), s(y) / s(y0)
     yield near
     yield -call(log1p, -d / s(y))
@@ -122,8 +126,7 @@ def _of_lambert(node: sp.Expr, w0: sp.Expr, change: sp.Expr, s: Stabilise) -> It
         return
     for d in (rough, by_branch):  # d = w₀ (e^(change - d) - 1), where d on the right barely matters
         small = Group(change - d)
-        ratio = _horner([1 / sp.factorial(n + 1) for n in range(_EXPONENTIAL_TERMS)], small)
-        near = change / Group(1 + 1 / (s(w0) * ratio))
+        near = change / Group(1 + 1 / (s(w0) * call(exprel, small)))
         yield Either(near, below(call(sp.Abs, small), _SERIES_RADIUS), d)
 
 

@@ -15,6 +15,7 @@ from derive.stable.trial import NEGLIGIBLE, Either, Group, Trial, length
 from derive.symbolic.span import DEAD_ENDS, Span, Stuck
 from derive.symbolic.tidy import outline, size, tidy
 
+_ERFC_UNDERFLOWS = 26
 _MAX_SUM_SIZE = 50  # for the rewrites that need algebra
 _MAX_DEPTH = 6  # of rewrites within rewrites
 _MAX_NODES = 250  # past this many, what a rewrite brings in is not itself rewritten
@@ -56,6 +57,9 @@ class Rewriter:
         known = self.known if node.has(self.anchor.span.variable) else self.constants
         if node not in known:
             self.visited += 1
+            with suppress(*DEAD_ENDS):
+                if far_out := list(self._normal_windows(node, only_far_out=True)):
+                    return known.setdefault(node, min(far_out, key=self.trial.cost))
             plain = known[node] = self._plain(node)
             if self._is_at_fault(node, plain):
                 known[node] = self._best(plain, self._other_forms(node))
@@ -130,8 +134,9 @@ class Rewriter:
 
     def _other_forms(self, node: sp.Expr) -> Iterator[sp.Expr]:
         yield from self._normal_windows(node)
+        fails = bool(self.trial.failures(self(node)))  # only then are the long forms worth it
         if isinstance(node, sp.sin | sp.cos | sp.tan | sp.cot):
-            yield from identities.of_angle(node, self)
+            yield from identities.of_angle(node, self) if fails else ()
             start = self.anchor.value(node.args[0])
             if (2 * start / sp.pi).is_Integer:  # which SymPy takes out exactly
                 yield node.func(start + Group(self._change(node.args[0])))
@@ -146,7 +151,7 @@ class Rewriter:
             yield from identities.of_function(node, self)
             if node.is_Pow or isinstance(node, sp.log):
                 yield from self._scaled_by_an_end(node)
-            for change in self._ratio_changes(node):
+            for change in self._ratio_changes(node) if fails else ():
                 yield self(self.anchor.value(node)) + change
 
     def _line_ends(self, total: sp.Expr) -> list[sp.Expr]:
@@ -184,16 +189,23 @@ class Rewriter:
             )
 
         ratio = sp.powsimp(far / near)
-        yield whole(near, call(log1p, small * self(ratio - 1)))
-        gap = self._tidied(identities.logarithm(ratio))
-        yield whole(near, windows.log_blend(small, large, gap))
+        yield (usual := whole(near, call(log1p, small * self(ratio - 1))))
+        if self.trial.failures(usual):
+            gap = self._tidied(identities.logarithm(ratio))
+            yield whole(near, windows.log_blend(small, large, gap))
 
     def _tidied(self, constant: sp.Expr) -> sp.Expr:
         return self(tidy(constant, self.anchor.span))
 
-    def _normal_windows(self, node: sp.Expr) -> Iterator[sp.Expr]:
+    def _normal_windows(self, node: sp.Expr, only_far_out: bool = False) -> Iterator[sp.Expr]:
+        """Far out no other form can serve, so there the search is spared."""
         u, v = self.anchor.span.variable, self.anchor.complement
+        if not node.has(sp.erfinv) or not node.has(sp.erf):
+            return
         inverse = node.as_independent(u, as_Add=True)[1].as_independent(u, as_Add=False)[1]
+        scores = (abs(self.trial.values(erf.args[0])) for erf in inverse.atoms(sp.erf))
+        if only_far_out and not any((score > _ERFC_UNDERFLOWS).any() for score in scores):
+            return
         if isinstance(inverse, sp.erfinv) and (ends := self._line_ends(inverse.args[0])):
             yield from windows.of_erfinv(node, ends, u, v, self._tidied)
 

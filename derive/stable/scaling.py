@@ -103,7 +103,8 @@ class Scaler:
                 far = sign * Group(log + call(log1p, call(hypot, _1, call(sp.exp, -log))))
                 yield Either(call(sp.asinh, y), below(sign * y, _VAST), far)
         elif isinstance(node, sp.LambertW):
-            yield call(wrightomega, log)
+            yield (far := call(wrightomega, log))
+            yield Either(call(sp.LambertW, y), below(y, _VAST), far)
         elif isinstance(node, sp.exp | expm1):  # of a vast negative number
             log = self._logarithm(Scaled(-mantissa, exponent))
             yield Either(node.func(-sp.oo), below(sp.Integer(40), log), call(node.func, y))

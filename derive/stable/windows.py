@@ -59,8 +59,8 @@ def normal_window(
 
         def seen_from(is_first: sp.Basic, rise: sp.Expr) -> sp.Expr:
             """log Φ(-z) less its value at one end, from which it rises so much to the other."""
-            tails = (_pick(a.tail, is_first, b.tail) for a, b in ((first, last), (last, first)))
-            return log_blend(*tails, rise)
+            own = _pick(first.tail, is_first, last.tail)
+            return log_blend(own, _pick(last.tail, is_first, first.tail), rise)
 
         # The end nearest 0 is no larger than the result, so nothing cancels.
         anchor = below(call(sp.Abs, first.place), call(sp.Abs, last.place))
@@ -87,8 +87,8 @@ def of_erfinv(
     """For c + k erfinv(line), given the line's values at u = 0 and u = 1. `s` also tidies."""
     mean, varying = node.as_independent(u, as_Add=True)
     deviation = varying.as_independent(u, as_Add=False)[0] / sp.sqrt(2)
-    scores = [_score(end) for end in ends]
-    if None in scores or all(score == 0 or score.is_infinite for score in scores):
+    scores = [score for end in ends if (score := _score(end)) is not None]
+    if len(scores) < 2 or all(score == 0 or score.is_infinite for score in scores):
         return
     first, last = (
         Limit(score, score, tail)

@@ -51,6 +51,7 @@ WINDOWS = np.array([(a, a + width) for a in STARTS for width in WIDTHS])
 FUNCTIONS = {
     "log1p": (mpmath.log1p, np.concatenate([-UNIT, [0], HUGE]), DEEP),
     "expm1": (mpmath.expm1, signed(WIDE), DEEP),
+    "exprel": (lambda x: mpmath.expm1(x) / x if x else 1, signed(WIDE), DEEP),
     "cbrt": (lambda x: mpmath.sign(x) * mpmath.cbrt(abs(x)), signed(WIDE), []),
     "sign": (mpmath.sign, signed(TINY), []),
     "atan": (mpmath.atan, signed(HUGE), []),

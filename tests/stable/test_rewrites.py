@@ -97,6 +97,12 @@ def test_offset_of_an_inverse_integral(function, inverse, shapes):
     assert_equal([form], node - a, points, rel=5e-15)
 
 
+def test_change_of_the_logarithm_of_an_exponential():
+    y, y0 = b * sp.exp((a + u) / b), b * sp.exp(a / b)
+    forms = differences.of_logarithm(y, y0, y - y0, as_written)
+    assert_equal(forms, sp.log(y) - sp.log(y0), grid([-2, 900], [0.1]))
+
+
 def test_offset_of_lambert_near_its_branch_point():
     w0 = -1 - a
     y0 = w0 * sp.exp(w0)

@@ -32,7 +32,7 @@ class NumPy(Arrays):
         **calls("betainc betaincc", "special.$({0}, {1}, {2})"),
         "rough_betaincinv": "special.betaincinv({0}, {1}, {2})",
         "rough_betainccinv": "special.betainccinv({0}, {1}, {2})",
-        **calls("erfcinv erfcx log_ndtr wrightomega", "special.$({0})"),
+        **calls("erfcinv erfcx exprel log_ndtr wrightomega", "special.$({0})"),
         "rough_ndtri_exp": "special.ndtri_exp({0})",
         "besseli": "special.iv({0}, {1})",
         "besselj": "special.jv({0}, {1})",
