@@ -27,7 +27,7 @@ _RETRY_SECONDS = 0.05  # a bare `except` or a finaliser can swallow the exceptio
 
 # Stopped halfway, these leave the process with a broken module, or with a setting not put back.
 _DELICATE_MODULES = ("importlib.", "numba.")
-_DELICATE_FUNCTIONS = ("__enter__", "__exit__")
+_DELICATE_FUNCTIONS = ("__enter__", "__exit__", "__del__")
 
 _raise_in_thread = ctypes.pythonapi.PyThreadState_SetAsyncExc
 
