@@ -33,6 +33,7 @@ _MAX_ROUNDS = 250
 _AT_ONCE = 1024  # boxes bisected in a round
 _SIGHTINGS = 48  # boxes of a round whose points go to the table
 _NARROWEST = 1e-13  # relative; floats cannot look into less
+_UNDERFLOW = 1e-300  # bounds stop short of zero where values do not
 _INWARDS = 1e-3  # a corner may lie on a pole, so it is moved this share of the box
 
 
@@ -200,7 +201,7 @@ class _Look:
     def _hides(self, node: Any) -> Mask:
         """Whether the bounds leave room for values, or for a case, that the grid does not show."""
         (low, high), (least, most) = self.bounds(node), self.seen(node)
-        slack = _BEYOND * (most - least) + 1e-9 * np.maximum(abs(least), abs(most))
+        slack = _BEYOND * (most - least) + 1e-9 * np.maximum(abs(least), abs(most)) + _UNDERFLOW
         hides = (high > most + slack) | (low < least - slack)
         if node.is_Piecewise:
             conditions = sp.Tuple(*(pair.cond for pair in node.args)).atoms(sp.Rel, sp.And, sp.Or)

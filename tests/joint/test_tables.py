@@ -60,6 +60,12 @@ def test_a_density_with_no_closed_marginal_against_nested_quadrature():
             (0.3, 0),
             1000 / np.arctan([300, 700]).sum(),
         ),
+        (
+            "exp(-x - y)/(1 + exp(-x) + exp(-y))^3 + exp(-x^2 - y^2)/(2*pi)",
+            (LINE, LINE),
+            (0, 0),
+            1 / 27 + 0.5 / np.pi,
+        ),
         ("exp(-Abs(x - y))", (UNIT, UNIT), (0.5, 0.5), np.e / 2),
         ("(1 + x + y)^(-5/2)", (HALF, HALF), (0, 0), 0.75),
     ],
