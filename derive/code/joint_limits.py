@@ -42,7 +42,7 @@ def audited_conditions(
     for index in np.sort(sign_cases(constants, ordinary.columns))[:_MAX_CASES]:
         point = ordinary.point(index)
         with suppress(Error):
-            if recipe.follows_plan({s: float(v) for s, v in {**given, **point}.items()}):
+            if recipe.follows_plan({s: float(v) for s, v in given.items()} | point):
                 signs = ((c, np.sign(evaluate(c, point))) for c in constants)
                 passed.append([inequality(int(s) * c) for c, s in signs if abs(s) == 1])
     if not passed:
