@@ -83,15 +83,25 @@ def _limit(seconds: float) -> Iterator[None]:
         watchdog.end = end
         yield
     finally:
-        with watchdog.lock:
-            watchdog.end = outer_end
-            _raise_in_thread(watchdog.worker, None)  # withdraws one that is not yet delivered
+        try:
+            with watchdog.lock:
+                watchdog.end = outer_end
+            _take_delivery()
+        except _Interrupt:
+            pass
         if outermost:
             _local.watchdog = None
             watchdog.dismiss()
         # Even if the block swallowed the interrupt and finished, its result cannot be trusted.
         if watchdog.interrupted >= end and not isinstance(sys.exception(), KeyboardInterrupt):
             raise (TimeUp if watchdog.interrupted < outer_end else _Interrupt) from None
+
+
+def _take_delivery() -> None:
+    """A call lets in an interrupt that is on its way.
+
+    To withdraw it instead would leave CPython 3.11 looking for one, and a profiler then hangs.
+    """
 
 
 class _Watchdog(threading.Thread):

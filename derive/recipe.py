@@ -83,7 +83,7 @@ class DensityRecipe(FormulaRecipe):
                 self.forms, self._filled(values), self.tolerance, _Numeric(self, set(values))
             )
             if closed.holds.any() and closed.audit() and self.follows_formula(closed):
-                closed.require_density()
+                closed.complete()
                 return closed
         return self.numeric(values)
 

@@ -6,17 +6,22 @@ formula that we hand out prints, compares and computes as SymPy's own, but has a
 """
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cache
+from numbers import Real
 from typing import Any
 
 import mpmath
 import sympy as sp
-from mpmath.libmp import dps_to_prec
+from mpmath.libmp import dps_to_prec, prec_to_dps
 
 from derive.arithmetic import special
+from derive.arithmetic.held import hold_rates
 from derive.arithmetic.precise import at_precision, precise
 from derive.errors import Error
 from derive.isolation import isolated
+
+Numbers = Mapping[sp.Symbol, sp.Expr]
 
 _LAST_RESORT_BITS = (12_000, 16_000, 48_000, 64_000)  # a result must repeat to be believed
 _SATURATED = 8  # beyond this, a function that levels off is taken from its limit
@@ -57,54 +62,72 @@ class _Twin(sp.Basic):
         return evaluable, (self.func(*self.args, evaluate=False),)
 
     def subs(self, *args: Any, **options: Any) -> Any:
-        return evaluable(_filled(self, lambda part: sp.Basic.subs(part, *args, **options)))
+        pairs = [args] if len(args) == 2 else args[0]
+        pairs = pairs if isinstance(pairs, Mapping | sp.Dict) else list(pairs)
+        values = _numbers(dict(pairs))
+        return self._at(values) if values else evaluable(super().subs(pairs, **options))
 
     def xreplace(self, rule: Mapping[Any, Any]) -> Any:
-        return evaluable(_filled(self, lambda part: sp.Basic.xreplace(part, rule)))
+        values = _numbers(rule)
+        return self._at(values) if values else evaluable(super().xreplace(rule))
+
+    def _at(self, values: Numbers) -> Any:
+        return evaluable(_filled(self, values))
 
 
 class _Evaluable(_Twin, sp.Expr):
     __slots__ = ()
 
+    def _at(self, values: Numbers) -> Any:
+        """With a float among the values SymPy would compute at once, and in 15 digits."""
+        floats = [values[s] for s in self.free_symbols & values.keys() if values[s].is_Float]
+        if floats and self.free_symbols <= values.keys():
+            return self.evalf(prec_to_dps(max(f._prec for f in floats)), values)
+        return super()._at(values)
+
     def evalf(self, n: int = 15, subs: Any = None, *args: Any, **options: Any) -> Any:
-        exact = {
-            name: sp.Rational(v) if isinstance(v, float) else v
-            for name, v in dict(subs or {}).items()
-        }
-        if self.free_symbols <= exact.keys() and not any(args) and not options:
-            try:
-                return _value(self, {name: sp.S(value) for name, value in exact.items()}, n or 15)
-            except Error:  # what was put in holds something that only SymPy knows
-                pass
+        values = _numbers(dict(subs or {}))
+        if self.free_symbols <= values.keys() and not any(args) and not options:
+            with suppress(Error):  # what was put in holds something that only SymPy knows
+                return _value(self, values, n or 15)
         return super().evalf(n, subs, *args, **options)
 
     n = evalf
 
 
-def _filled(node: sp.Basic, fill: Callable[[sp.Basic], sp.Basic]) -> sp.Basic:
-    """With the values put in. A comparison of what is not real counts as false."""
-    try:
-        return sp.S(fill(node))
-    except TypeError:  # how SymPy refuses such a comparison, even in a branch that is ruled out
-        if node.is_Relational:
-            return sp.false
-        if isinstance(node, sp.And | sp.Or):
-            return node.func(*(_filled(part, fill) for part in node.args))
-        if not isinstance(node, sp.Piecewise):
-            raise
-    rows = []
-    for value, condition in node.args:
-        if (holds := _filled(condition, fill)) is not sp.false:
-            rows.append((_filled(value, fill), holds))
-        if holds is sp.true:
-            break
-    if not rows or rows[0][1] is sp.true:
-        return rows[0][0] if rows else sp.nan
-    return sp.Piecewise(*rows, evaluate=False)
+def _numbers(rule: Any) -> Numbers:
+    """The rule, if all that it does is to give numbers to symbols; else nothing."""
+    if not all(
+        isinstance(name, sp.Symbol | str) and isinstance(value, Real | sp.Expr)
+        for name, value in rule.items()
+    ):
+        return {}
+    values = {sp.Symbol(s) if isinstance(s, str) else s: sp.S(value) for s, value in rule.items()}
+    return values if all(value.is_number and value.is_finite for value in values.values()) else {}
+
+
+def _filled(node: sp.Basic, values: Numbers) -> sp.Basic:
+    """With the values put in, and no exponent so long that SymPy would hang on it."""
+    if node.is_Symbol or node.free_symbols.isdisjoint(values):
+        return values.get(node, node)
+    if isinstance(node, sp.Piecewise):
+        rows = []
+        for value, condition in node.args:
+            if (holds := _filled(condition, values)) is not sp.false:
+                rows.append((_filled(value, values), holds))
+            if holds is sp.true:
+                break
+        return sp.Piecewise(*rows) if rows else sp.nan
+    parts = [_filled(part, values) for part in node.args]
+    if node.is_Relational and any(p is sp.nan or p.is_extended_real is False for p in parts):
+        return sp.false  # SymPy would raise, even where another condition rules this one out
+    if node.is_Pow or (isinstance(node, sp.exp) and node.has(sp.log)):
+        parts[-1] = hold_rates(parts[-1])
+    return node.func(*parts)
 
 
 @isolated
-def _value(formula: sp.Expr, values: Mapping[sp.Symbol, sp.Expr], digits: int) -> sp.Expr:
+def _value(formula: sp.Expr, values: Numbers, digits: int) -> sp.Expr:
     formula = _from_limits(formula.func(*formula.args, evaluate=False), values)
     # A number such as 1 - 1e-60 must not round to 1.
     fractions = sp.Tuple(formula, *values.values()).atoms(sp.Rational)
@@ -119,7 +142,7 @@ def _value(formula: sp.Expr, values: Mapping[sp.Symbol, sp.Expr], digits: int) -
     return sp.Expr._from_mpmath(value, dps_to_prec(digits))
 
 
-def _from_limits(node: sp.Expr, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
+def _from_limits(node: sp.Expr, values: Numbers) -> sp.Expr:
     """With erf x as 1 - erfc x where x is large, and the like, so that the ones cancel exactly."""
     if not node.has(sp.erf, sp.tanh, special.gammainc) or not isinstance(node, sp.Expr):
         return node
@@ -140,12 +163,12 @@ def _from_limits(node: sp.Expr, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
     return node.func(*fixed, x)
 
 
-_COMPLEMENTS = {
+_COMPLEMENTS: dict[type, Callable[..., sp.Expr]] = {
     sp.erf: lambda x: sp.erfc(x, evaluate=False),  # or SymPy may turn erfc(-y) into 2 - erfc(y)
     sp.tanh: lambda x: 2 / (sp.exp(2 * x) + 1),
     special.gammainc: special.gammaincc,
 }
-_INVERSE_COMPLEMENTS = {
+_INVERSE_COMPLEMENTS: dict[type, Callable[..., sp.Expr]] = {
     sp.erfinv: sp.erfcinv,
     sp.atanh: lambda q: sp.log(2 / q - 1) / 2,
     special.gammaincinv: special.gammainccinv,

@@ -134,6 +134,9 @@ class Bounded(Walk):
         return total, error
 
     def multiply(self, node: sp.Mul) -> Any:
+        if node.args[0] is sp.S.NegativeOne and len(node.args) == 2:  # a change of sign is exact
+            value, error = self(node.args[1])
+            return -value, error
         product, error = self(node.args[0])
         for factor, its_error in map(self, node.args[1:]):
             error = error * (abs(factor) + its_error) + abs(product) * its_error

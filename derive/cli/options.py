@@ -52,7 +52,11 @@ _DERIVING = [
         help="Force a method.",
     ),
     option("--timeout", type=float, metavar="SECONDS", help="For symbolic work (default: 10)."),
-    option("--tolerance", type=float, help="The relative error allowed (default: 1e-12)."),
+    option(
+        "--tolerance",
+        type=float,
+        help="The error allowed (default: 1e-12; 1e-5 for a joint table).",
+    ),
 ]
 
 

@@ -36,16 +36,10 @@ _UNDONE_BY = {
 
 
 class _Checked(Bounded):
-    """A sharper bound: a change of sign costs nothing, and an iterated inverse is checked.
+    """A bound in which an iterated inverse is checked.
 
     The inverse takes one Newton step, and what is then left of its residual joins the bound.
     """
-
-    def multiply(self, node: sp.Mul) -> Any:
-        if node.args[0] is sp.S.NegativeOne and len(node.args) == 2:
-            value, error = self(node.args[1])
-            return -value, error
-        return super().multiply(node)
 
     def apply(self, function: Function, node: Any) -> Any:
         value, error = super().apply(function, node)

@@ -1,6 +1,5 @@
 """One density at one set of values: its break points, its quadrature, its table and their check."""
 
-import time
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
@@ -60,13 +59,10 @@ class Problem:
         """The checked law. What stands in its way is raised as an `ArithmeticError`."""
         if not special_functions(self.kernel):
             return self._law(tolerance, effort)
-        seconds, start = MAX_SECONDS * effort**0.5, time.monotonic()
         try:
-            with deadline(seconds):
+            with deadline(MAX_SECONDS * effort**0.5):
                 return self._law(tolerance, effort)
         except TimeUp:
-            if time.monotonic() - start < seconds:  # the limit was the caller's
-                raise
             raise Overdue from None
 
     def _law(self, tolerance: float, effort: float) -> NumericLaw:

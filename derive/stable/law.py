@@ -74,12 +74,22 @@ class ClosedLaw:
         self.forms, self.values, self.numeric = forms, values, numeric
         self.allowed = _SHARE * tolerance
         self.shape = shape_of(values)
-        self.lower, self.upper = (
-            np.broadcast_to(evaluate(end, values), self.shape) for end in forms.ends
-        )
-        self.holds = forms.holds(values)
+        self.holds = np.array(forms.holds(values))
+        self.lower, self.upper = map(self._end, forms.ends)
         self.iterated = forms.quantile.has(*_ITERATED)
         self.error = 0.0
+
+    def _end(self, end: sp.Expr) -> Array:
+        """An end such as log(1 + 1/w) can lose digits. Where many do, the form is not used."""
+        found = bounded(end, self.values)
+        place, error = (np.array(np.broadcast_to(part, self.shape)) for part in found)
+        rough = self.holds & ~(error <= self.allowed / 4 * abs(place)) & (not end.is_infinite)
+        if rough.sum() > 100 * _FEW:
+            self.holds &= ~rough
+        for index in np.flatnonzero(rough & self.holds):
+            point = {s: np.broadcast_to(v, self.shape).flat[index] for s, v in self.values.items()}
+            place.flat[index] = precise(end, point, 17).real
+        return place
 
     @property
     def break_points(self) -> tuple[float, ...]:
@@ -130,12 +140,11 @@ class ClosedLaw:
         most = np.min(masses.max(axis=0) + slack, axis=0, where=sure, initial=np.inf)
         return bool(np.all((least <= 0) & (most >= 0) if normalised else least <= most))
 
-    def require_density(self) -> None:
-        """Have the numeric method refuse now, and not at a later call, any values that need it."""
-        if not self.holds.all():
-            self.numeric(
-                {s: np.broadcast_to(v, self.shape)[~self.holds] for s, v in self.values.items()}
-            )
+    def complete(self) -> None:
+        """Where the form does not hold, take the ends from the numeric method, or its refusal."""
+        if (rest := ~self.holds).any():
+            law = self.numeric(Region.at(self.values).subset(rest.ravel()).columns)
+            self.lower[rest], self.upper[rest] = law.lower, law.upper
 
     @cached_property
     def representatives(self) -> tuple[np.ndarray, Inputs]:

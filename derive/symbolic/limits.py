@@ -4,6 +4,7 @@ import mpmath
 import numpy as np
 import sympy as sp
 
+from derive.arithmetic.held import hold_coefficients
 from derive.arithmetic.precise import at_precision
 from derive.symbolic.span import Span, Stuck
 from derive.symbolic.tidy import has_high_powers, size, tidy
@@ -45,6 +46,8 @@ def _limit(node: sp.Expr, span: Span, end: sp.Expr) -> sp.Expr:
         return _infinity(node, span, end) if growth > 0 else sp.S.Zero
     if isinstance(node, sp.lowergamma) and infinite:
         return sp.gamma(parts[0])
+    if node.is_Pow or isinstance(node, sp.exp):
+        parts[-1] = hold_coefficients(parts[-1])
     value = node.func(*parts)
     if value.has(sp.nan, sp.AccumBounds):
         raise Stuck(f"{node} has no limit")

@@ -4,6 +4,7 @@ import sympy as sp
 from sympy.functions.elementary.trigonometric import TrigonometricFunction
 from sympy.simplify.fu import TR5, TR6, TR2i
 
+from derive.arithmetic.held import hold_coefficients
 from derive.symbolic.span import DEAD_ENDS, Span, Stuck
 
 _MAX_REARRANGED_SIZE = 45
@@ -95,6 +96,7 @@ def _undone_lambert(arguments: list[sp.Expr], span: Span) -> sp.Expr | None:
 
 def power(base: sp.Expr, exponent: sp.Expr, span: Span) -> sp.Expr:
     """`base ** exponent`, with powers of powers multiplied out where their bases are positive."""
+    exponent = hold_coefficients(exponent)
     if exponent.is_Integer:
         return base**exponent
     if exponent.is_Rational and base.is_Add:
@@ -149,7 +151,7 @@ def exponential(argument: sp.Expr) -> sp.Expr:
     for term in sp.Add.make_args(argument):
         logs = [factor for factor in sp.Mul.make_args(term) if isinstance(factor, sp.log)]
         if len(logs) == 1 and not (term / logs[0]).has(sp.log):
-            powers.append(logs[0].args[0] ** (term / logs[0]))
+            powers.append(logs[0].args[0] ** hold_coefficients(term / logs[0]))
         else:
             rest.append(term)
     return sp.Mul(*powers) * sp.exp(sp.Add(*rest))

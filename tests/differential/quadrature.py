@@ -106,7 +106,7 @@ def _kinks(formula, anchors):
             middle = (low + high) / 2
             same = np.sign(formula(0, middle)[1][index]) == sign
             low, high = np.where(same, middle, low), np.where(same, high, middle)
-        found += [k for k in high if all(abs(k - a) > 1e-18 * abs(k) for a in anchors)]
+        found += list(high)
     return found
 
 
@@ -130,7 +130,9 @@ def quantiles(text, support, values):
     if not lower < upper:
         raise NoDensity
     anchors = sorted({lower, upper, *(LONG(p) for p in formula.places if lower < p < upper)})
-    panels = _panels(sorted({*anchors, *_kinks(formula, anchors)}))
+    kinks = _kinks(formula, anchors)
+    apart = [k for k in kinks if all(abs(k - anchor) > 1e-18 * abs(k) for anchor in anchors)]
+    panels = _panels(sorted({*anchors, *apart}))
     masses, check = (_masses(formula, panels, order) for order in (14, 11))
     total, span = masses.sum(), abs(np.log(panels[:, 2] / panels[:, 1]))
     if not 0 < total < np.inf or abs(check.sum() / total - 1) > 1e-13:
@@ -148,8 +150,21 @@ def quantiles(text, support, values):
                 height = formula(own[index, 0], own[index, edge])[0] / total
                 again = check[order][: index + 1].sum() / total
                 scale = max(abs(x), p / height)
-                if abs(again - p) < 1e-13 * scale * height and scale < 1e300:
+                if (
+                    abs(again - p) < 1e-13 * scale * height
+                    and scale < 1e300
+                    and _is_sharp(formula, kinks, x, scale)
+                ):
                     rows.append((side, float(p), float(x), float(scale)))
     if not rows:
         raise Unsure
     return rows
+
+
+def _is_sharp(formula, kinks, x, scale):
+    """Whether rounding leaves the nearest kink's place known, as finely as x is asked for."""
+    kink = min(kinks, key=lambda kink: abs(kink - x), default=np.inf)
+    if abs(kink - x) > 1e3 * scale:
+        return True
+    sides = formula(kink, np.array([-1, 1], LONG) * 1e-14 * scale)[1]
+    return any(np.prod(np.sign(switch)) < 0 for switch in sides)

@@ -29,6 +29,10 @@ QUANTILES = [
     ("pdf", "0.95^x", (0, K), math.log(0.7 + 0.3 * 0.95**K) / math.log(0.95)),
     ("pdf", "exp(x*log(24))", (0, K), math.log(0.7 + 0.3 * 24**K) / math.log(24)),
     ("pdf", "x^500", (0.123456789, K), K * 0.3 ** (1 / 501)),
+    ("hazard", "1.87654321/(24+x)", HALF_LINE, stats.lomax(K, scale=24).ppf(0.3)),
+    ("hazard", "1.87654321/x", (24, "oo"), stats.pareto(K, scale=24).ppf(0.3)),
+    ("pdf", "2^x", (0, 10**9), 10**9 + math.log2(0.3)),
+    ("pdf", "3^-x", (10**8, "oo"), 10**8 - math.log(0.7, 3)),
     ("pdf", "x^1000000000", (0, 3), 3 * 0.3 ** (1 / (10**9 + 1))),
 ]
 

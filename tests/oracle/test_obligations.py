@@ -7,6 +7,7 @@ import mpmath
 import numpy as np
 import pytest
 import sympy as sp
+from scipy.special import ndtri
 
 import derive
 from derive.oracle.bisection import is_proved
@@ -73,6 +74,23 @@ def test_every_element_of_an_array_is_decided():
     kink = mpmath.asin(mpmath.mpf(1) / 20)
     share = share_below(found, lambda t: max(1, 20 * mpmath.sin(t)), [0, kink, PI - kink, PI])
     assert share == pytest.approx(0.25, rel=1e-12)
+
+
+def test_an_element_outside_the_conditions_has_its_own_support():
+    d = from_pdf("Piecewise((0, abs(x) < t), (1, True))", ("a", 3), assume="t > 0")
+    assert d.sampler(a=[2, -0.5, -3], t=1).ppf(0.25) == pytest.approx([2.25, 1.5, -2], rel=1e-12)
+
+
+def test_an_end_that_cancels_in_floats():
+    s = from_sf("max(0, (1 + w)*exp(-x) - w)", (0, 110)).sampler(w=2.0**30)
+    assert s.isf(1e-30) == pytest.approx(np.log1p(2.0**-30), rel=1e-12)
+
+
+def test_values_that_sympy_would_hang_on_or_round():
+    d = from_pdf("x/(1 + (a^2 - 1)*x^2)", (0, 1))
+    assert shown(d, 0.3, a=0.01) == pytest.approx(np.sqrt((1 - 0.01**0.6) / (1 - 1e-4)), rel=1e-14)
+    normal = from_pdf("exp(-x^2/2)")
+    assert float(normal.quantile.subs(normal.u, 1e-30)) == pytest.approx(ndtri(1e-30), rel=1e-14)
 
 
 def test_the_side_of_a_root_turns_with_its_slope():

@@ -2,6 +2,7 @@
 
 import importlib
 import random
+import subprocess
 import sys
 import threading
 import time
@@ -98,3 +99,16 @@ def test_it_holds_inside_the_callers_own_context_manager():
 
     with callers():
         pass
+
+
+def test_a_profiler_runs_after_a_deadline():
+    script = """
+import cProfile, contextlib
+from derive.deadline import TimeUp, deadline
+with contextlib.suppress(TimeUp), deadline(0.05):
+    while True:
+        pass
+print(cProfile.Profile().runcall(lambda: 7))
+"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    assert run.stdout.strip() == b"7"
