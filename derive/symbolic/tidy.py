@@ -4,7 +4,7 @@ import sympy as sp
 from sympy.functions.elementary.trigonometric import TrigonometricFunction
 from sympy.simplify.fu import TR5, TR6, TR2i
 
-from derive.arithmetic.held import hold_coefficients
+from derive.arithmetic.held import hold_coefficients, hold_rates
 from derive.symbolic.span import DEAD_ENDS, Span, Stuck
 
 _MAX_REARRANGED_SIZE = 45
@@ -96,7 +96,7 @@ def _undone_lambert(arguments: list[sp.Expr], span: Span) -> sp.Expr | None:
 
 def power(base: sp.Expr, exponent: sp.Expr, span: Span) -> sp.Expr:
     """`base ** exponent`, with powers of powers multiplied out where their bases are positive."""
-    exponent = hold_coefficients(exponent)
+    exponent = hold_rates(exponent)
     if exponent.is_Integer:
         return base**exponent
     if exponent.is_Rational and base.is_Add:
