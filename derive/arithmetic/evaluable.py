@@ -16,7 +16,7 @@ import sympy as sp
 from mpmath.libmp import dps_to_prec, prec_to_dps
 
 from derive.arithmetic import special
-from derive.arithmetic.held import hold_rates
+from derive.arithmetic.held import Held, hold_rates
 from derive.arithmetic.precise import at_precision, precise
 from derive.errors import Error
 from derive.isolation import isolated
@@ -24,6 +24,7 @@ from derive.isolation import isolated
 Numbers = Mapping[sp.Symbol, sp.Expr]
 
 _LAST_RESORT_BITS = (12_000, 16_000, 48_000, 64_000)  # a result must repeat to be believed
+_MANY_DIGITS = 10**12
 _SATURATED = 8  # beyond this, a function that levels off is taken from its limit
 
 
@@ -72,7 +73,7 @@ class _Twin(sp.Basic):
         return self._at(values) if values else evaluable(super().xreplace(rule))
 
     def _at(self, values: Numbers) -> Any:
-        return evaluable(_filled(self, values))
+        return evaluable(filled(self, values))
 
 
 class _Evaluable(_Twin, sp.Expr):
@@ -106,24 +107,31 @@ def _numbers(rule: Any) -> Numbers:
     return values if all(value.is_number and value.is_finite for value in values.values()) else {}
 
 
-def _filled(node: sp.Basic, values: Numbers) -> sp.Basic:
+def filled(node: sp.Basic, values: Numbers) -> sp.Basic:
     """With the values put in, and no exponent so long that SymPy would hang on it."""
     if node.is_Symbol or node.free_symbols.isdisjoint(values):
         return values.get(node, node)
     if isinstance(node, sp.Piecewise):
         rows = []
         for value, condition in node.args:
-            if (holds := _filled(condition, values)) is not sp.false:
-                rows.append((_filled(value, values), holds))
+            if (holds := filled(condition, values)) is not sp.false:
+                rows.append((filled(value, values), holds))
             if holds is sp.true:
                 break
         return sp.Piecewise(*rows) if rows else sp.nan
-    parts = [_filled(part, values) for part in node.args]
+    parts = [filled(part, values) for part in node.args]
     if node.is_Relational and any(p is sp.nan or p.is_extended_real is False for p in parts):
         return sp.false  # SymPy would raise, even where another condition rules this one out
     if node.is_Pow or (isinstance(node, sp.exp) and node.has(sp.log)):
         parts[-1] = hold_rates(parts[-1])
+    # SymPy simplifies by signs that it reads in a few digits, which fails beside a branch point.
+    if isinstance(node, sp.Function) and any(map(_has_many_digits, parts)):
+        return node.func(*parts, evaluate=False)
     return node.func(*parts)
+
+
+def _has_many_digits(value: sp.Basic) -> bool:
+    return value.has(Held) or any(number.q > _MANY_DIGITS for number in value.atoms(sp.Rational))
 
 
 @isolated

@@ -181,7 +181,11 @@ FUNCTIONS: dict[type, Function] = {
     sp.acot: F(_of_reciprocal(np.arctan), "acot", lambda y, x: 1 / (1 + x * x), 2),
     sp.asec: F(_of_reciprocal(np.arccos), "asec"),
     sp.acsc: F(_of_reciprocal(np.arcsin), "acsc"),
-    sp.atan2: F(np.arctan2, "atan2", lambda angle, y, x: np.sin(angle) / np.hypot(x, y)),
+    sp.atan2: F(
+        np.arctan2,
+        lambda mp, y, x: mp.nan if y.imag or x.imag else mp.atan2(y, x),
+        lambda angle, y, x: np.sin(angle) / np.hypot(x, y),
+    ),
     sp.sinh: F(np.sinh, "sinh", lambda y, x: np.cosh(x)),
     sp.cosh: F(np.cosh, "cosh", lambda y, x: np.sinh(x)),
     sp.tanh: F(np.tanh, "tanh", lambda y, x: np.cosh(x) ** -2.0),

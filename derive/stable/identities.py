@@ -30,7 +30,7 @@ def below(left: sp.Expr, right: sp.Expr) -> sp.Basic:
 
 
 def magnitude(value: sp.Expr) -> sp.Expr:
-    return abs(value) if value.is_number else call(sp.Abs, value)
+    return abs(value) if value.is_number and not value.has(Group) else call(sp.Abs, value)
 
 
 def of_sum(total: sp.Add, s: Stabilise) -> Forms:

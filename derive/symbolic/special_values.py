@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import sympy as sp
 
+from derive.arithmetic.evaluable import filled
 from derive.deadline import TimeUp, side_job
 from derive.density import Density
 from derive.oracle.implication import plain_conditions
@@ -130,11 +131,11 @@ class _Boundary:
     def _with_case(self, solved: Cases) -> Cases:
         density, at = self.density, {self.name: self.value}
         formula, lower, upper = (
-            part.xreplace(at) for part in (density.formula, density.lower, density.upper)
+            filled(part, at) for part in (density.formula, density.lower, density.upper)
         )
         if sp.Tuple(formula, lower, upper).has(sp.nan, sp.zoo) or formula == 0:
             raise Stuck("the formula is undefined there")
-        assumed = tuple(c.xreplace(at) for c in density.assumed + solved.conditions)
+        assumed = tuple(filled(c, at) for c in density.assumed + solved.conditions)
         there = Density(formula, density.variable, lower, upper, assumed)
         inner = solve_cases(there, solved.u, self.solver, self.depth - 1)
         if inner.quantile is None and solved.quantile is not None:

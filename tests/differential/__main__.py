@@ -6,11 +6,11 @@ from collections import Counter
 from differential.judge import outcomes
 
 warnings.simplefilter("error", RuntimeWarning)
-first, count = map(int, sys.argv[1:])
+first, count, sets = map(int, sys.argv[1:])
 grades, pairs, wrong = Counter(), set(), set()
 for seed in range(first, first + count):
     try:
-        for (made, given), interface, grade, detail in outcomes(seed):
+        for (made, given), interface, grade, detail in outcomes(seed, sets):
             grades[interface, grade] += 1
             pairs.add(pair := (seed, *sorted(given.items())))
             if grade == "wrong":

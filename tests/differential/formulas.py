@@ -110,7 +110,7 @@ def composed(rng: random.Random) -> Composed:
     spare = [name for name in made.names if name not in support]
     rng.shuffle(spare)
     while len(made.names) > most and spare:
-        number = rng.choice(["1", "2", "3", "(1/2)", "(1/4)", "10", "(3/2)"])
+        number = rng.choice(["(1)", "2", "3", "(1/2)", "(1/4)", "10", "(3/2)"])
         made = Composed(re.sub(rf"\b{spare.pop()}\b", number, made.text), support)
     return made if made.names else composed(rng)
 

@@ -13,24 +13,23 @@ from derive.deadline import TimeUp, deadline
 from differential.formulas import composed, values
 from differential.quadrature import TAILS, NoDensity, Unsure, quantiles
 
-SETS = 8  # for each formula
 TOLERANCE = 1.2e-12  # the promise, and what the reference may be off by
 HANGS = 60  # seconds
 
 
-def outcomes(seed):
+def outcomes(seed, sets=8):
     """Yield (the case, the interface, "right" or "refused" or "wrong", the detail)."""
     rng = random.Random(seed)
     made = composed(rng)
     references = []
-    for _ in range(5 * SETS):
+    for _ in range(5 * sets):
         given = values(made.names, rng)
         with suppress(Unsure):
             try:
                 references.append((given, quantiles(made.text, made.support, given)))
             except NoDensity:
-                references += [(given, None)] * (sum(not rows for _, rows in references) < 2)
-        if len(references) == SETS:
+                references += [(given, None)] * (sum(not rows for _, rows in references) < sets / 5)
+        if len(references) == sets:
             break
     try:
         d = derive.from_pdf(made.text, made.support, variable="x", timeout=HANGS)

@@ -15,7 +15,7 @@ LONG = np.longdouble
 TAILS = (1e-30, 1e-12, 1e-4, 0.03, 0.2, 0.45)
 _STEP = 0.23
 _DEEP = 34 * 1.25 ** np.arange(1, 14)  # logarithms of distances, out to 1e268
-_PLACE = r"\(x - (\w+|\(\d/\d\))\)"
+_PLACE = r"\(x - (\w+|\([\d/]+\))\)"
 
 
 class NoDensity(Exception):
@@ -33,7 +33,7 @@ class Formula:
         self.places = [0, *(eval(place, {}, self.values) for place in re.findall(_PLACE, text))]
         text = re.sub(r"\bx\b", "D(0)", re.sub(_PLACE, r"D(\1)", text))
         self.code = compile(
-            re.sub(r"([<>]) (\w+(\*\*2)?|\(\d/\d\)(\*\*2)?)", r"\1 Edge(\2)", text), "", "eval"
+            re.sub(r"([<>]) (\w+(\*\*2)?|\([\d/]+\)(\*\*2)?)", r"\1 Edge(\2)", text), "", "eval"
         )
 
     def __call__(self, anchor, offset):
