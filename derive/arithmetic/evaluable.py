@@ -16,7 +16,7 @@ import sympy as sp
 from mpmath.libmp import dps_to_prec, prec_to_dps
 
 from derive.arithmetic import special
-from derive.arithmetic.held import Held, hold_rates
+from derive.arithmetic.held import Held, hold_coefficients, hold_rates
 from derive.arithmetic.precise import at_precision, precise
 from derive.errors import Error
 from derive.isolation import isolated
@@ -120,14 +120,20 @@ def filled(node: sp.Basic, values: Numbers) -> sp.Basic:
                 break
         return sp.Piecewise(*rows) if rows else sp.nan
     parts = [filled(part, values) for part in node.args]
-    if node.is_Relational and any(p is sp.nan or p.is_extended_real is False for p in parts):
+    if node.is_Relational and any(map(_is_unreal, parts)):
         return sp.false  # SymPy would raise, even where another condition rules this one out
     if node.is_Pow or (isinstance(node, sp.exp) and node.has(sp.log)):
-        parts[-1] = hold_rates(parts[-1])
+        parts[-1] = (hold_coefficients if _has_many_digits(parts[0]) else hold_rates)(parts[-1])
     # SymPy simplifies by signs that it reads in a few digits, which fails beside a branch point.
     if isinstance(node, sp.Function) and any(map(_has_many_digits, parts)):
         return node.func(*parts, evaluate=False)
     return node.func(*parts)
+
+
+def _is_unreal(side: sp.Basic) -> bool:
+    if side is sp.nan or side.is_extended_real is False:
+        return True
+    return bool(side.is_number and not side.is_extended_real and precise(side, {}, 5).imag)
 
 
 def _has_many_digits(value: sp.Basic) -> bool:

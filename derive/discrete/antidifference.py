@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import sympy as sp
 from sympy.concrete.gosper import gosper_normal, gosper_term
 
+from derive.arithmetic.singularities import STEPPED
 from derive.density import Density
 from derive.equality import compare
-from derive.numeric.walk import STEPPED
 from derive.region import Point
 from derive.symbolic.span import Stuck
 from derive.symbolic.tidy import has_high_powers

@@ -7,8 +7,9 @@ from fractions import Fraction
 import sympy as sp
 
 from derive.arithmetic.floats import evaluate
+from derive.arithmetic.singularities import STEPPED
 from derive.discrete.terms import Terms
-from derive.numeric.breaks import STEPPED, TRIGONOMETRIC
+from derive.numeric.breaks import TRIGONOMETRIC
 
 _MOST_CLASSES = 24
 

@@ -13,6 +13,7 @@ import numpy as np
 import sympy as sp
 
 from derive.arithmetic.floats import evaluate
+from derive.arithmetic.singularities import STEPPED, kinks, singularities, steps
 from derive.joint.density import Columns
 from samplers.law import Array
 
@@ -20,10 +21,8 @@ _MAX_DEGREE = 6
 _MAX_OPERATIONS = 80  # in a part whose zeros are sought
 _MAX_MEETING = 12  # polynomials whose crossings are worked out
 _MAX_STEPS = 10  # of a staircase, either side of 0, that are solved for
-_STEPPED = (sp.floor, sp.ceiling, sp.frac, sp.Mod)
 _BRANCHING = (sp.Abs, sp.Min, sp.Max, sp.Piecewise)
-_ENDING_AT_ONES = (sp.asin, sp.acos, sp.atanh, sp.acosh, sp.asec, sp.acsc, sp.acoth, sp.erfinv)
-SWITCHING = (*_BRANCHING, *_STEPPED, sp.sign, sp.Heaviside)
+SWITCHING = (*_BRANCHING, *STEPPED, sp.sign, sp.Heaviside)
 
 RangeItems = tuple[tuple[sp.Symbol, tuple[sp.Expr, sp.Expr]], ...]
 
@@ -138,24 +137,10 @@ def switches(formula: sp.Basic, is_compared: bool = False) -> Iterator[sp.Expr]:
 
 
 def own_switches(node: Any) -> Iterator[sp.Expr]:
-    if node.is_Relational:
-        yield node.lhs - node.rhs
-    elif isinstance(node, sp.Min | sp.Max):
-        yield from (first - second for first, second in combinations(node.args, 2))
-    elif isinstance(node, sp.Abs | sp.sign | sp.Heaviside | sp.log | sp.atan2 | sp.acot):
-        yield node.args[0]
-    elif isinstance(node, _STEPPED):
-        count = node.args[0] / (node.args[1] if isinstance(node, sp.Mod) else 1)
-        yield from (count - step for step in sorted(range(-_MAX_STEPS, _MAX_STEPS + 1), key=abs))
-        yield sp.sin(sp.pi * count)  # for the steps beyond
-    elif isinstance(node, _ENDING_AT_ONES):
-        yield from (node.args[0] - 1, node.args[0] + 1)
-    elif isinstance(node, sp.tan | sp.sec):
-        yield sp.cos(node.args[0])
-    elif isinstance(node, sp.cot | sp.csc):
-        yield sp.sin(node.args[0])
-    elif node.is_Pow and not (node.exp.is_Integer and node.exp > 0):
-        yield node.base
+    if isinstance(node, STEPPED):  # the first steps are solved for, and a sine stands for the rest
+        nearest = sorted(range(-_MAX_STEPS, _MAX_STEPS + 1), key=abs)
+        yield from (steps(node) - step for step in nearest)
+    yield from kinks(node) + singularities(node)
 
 
 def is_quadratic_ridge(exponent: sp.Expr, variables: Collection[sp.Symbol]) -> bool:

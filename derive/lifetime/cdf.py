@@ -12,12 +12,13 @@ import numpy as np
 import sympy as sp
 
 from derive.arithmetic.precise import at_precision, precise
+from derive.arithmetic.singularities import STEPPED
 from derive.density import Density
 from derive.diagnosis import ADVICE, Diagnosis
 from derive.errors import Error
 from derive.lifetime.faults import backwards, named, plain_refusal, refusal, reworded, shown
 from derive.lifetime.given import Given, Kind, as_cdf, factored
-from derive.numeric.breaks import STEPPED, Crowded, break_points
+from derive.numeric.breaks import Crowded, break_points
 from derive.numeric.evaluator import Evaluator, Structure
 from derive.numeric.integrand import End
 from derive.numeric.inversion import Inverter

@@ -14,9 +14,14 @@ import numpy as np
 import sympy as sp
 
 from derive.arithmetic.precise import Precise, context
+from derive.arithmetic.singularities import (
+    SPECIAL_AT_ONE,
+    SPECIAL_AT_ONES,
+    STEPPED,
+    kinks,
+)
 from derive.numeric.evaluator import ANCHOR_DIGITS, Evaluator, Points, as_fraction
-from derive.numeric.structure import SPECIAL_AT_ONE, SPECIAL_AT_ONES
-from derive.numeric.walk import STEPPED, TRIGONOMETRIC
+from derive.numeric.walk import TRIGONOMETRIC
 from samplers import chebyshev, scaled
 from samplers.law import Array, Mask
 from samplers.roots import narrow
@@ -136,7 +141,7 @@ class _Search:
         if (node.is_Mul or node.is_Pow) and several and node is not self.formula:
             return found + self._turns(node, found)
         if isinstance(node, sp.Min | sp.Max):
-            return found + [c for part in self.structure.switches(node) for c in self.within(part)]
+            return found + [c for part in kinks(node) for c in self.within(part)]
         if isinstance(node, TRIGONOMETRIC + STEPPED):
             whole = sp.pi / 2 if isinstance(node, TRIGONOMETRIC) else sp.S.One
             return found + self._levels(node.args[0], [*node.args[1:], whole][0], found)

@@ -11,8 +11,9 @@ from sympy.core.relational import Relational
 
 from derive.arithmetic.functions import Function
 from derive.arithmetic.precise import at_precision, precise
+from derive.arithmetic.singularities import STEPPED
 from derive.numeric.structure import Structure
-from derive.numeric.walk import STEPPED, TRIGONOMETRIC, ScaledWalk, applied, from_precise
+from derive.numeric.walk import TRIGONOMETRIC, ScaledWalk, applied, from_precise
 from samplers import scaled
 from samplers.collection import groups
 from samplers.law import Array, Mask

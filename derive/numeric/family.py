@@ -8,6 +8,7 @@ import sympy as sp
 
 from derive.arithmetic.floats import bounded, evaluate
 from derive.arithmetic.intervals import Interval, enclosure
+from derive.arithmetic.singularities import kinks, singularities
 from derive.density import Density
 from derive.numeric.screen import rough_members
 from derive.numeric.structure import Structure
@@ -71,11 +72,11 @@ def _linear_roots(structure: Structure, node: Any) -> Iterator[sp.Expr]:
     if isinstance(node, sp.Expr) and (line := structure.line(node)):
         yield from [-line[1] / line[0]] if line[0] != 0 else []
     elif node.is_Relational or isinstance(node, sp.Min | sp.Max):
-        for part in structure.switches(node):
+        for part in kinks(node):
             yield from _linear_roots(structure, part)
     elif not (isinstance(node, (sp.exp, *TRIGONOMETRIC)) and structure.line(node.args[0])):
         ones = [structure.difference(node.args[0], sp.S.One)] if isinstance(node, sp.log) else []
-        for part in (*ones, *filter(structure.line, structure.singularities(node)), *node.args):
+        for part in (*ones, *filter(structure.line, singularities(node)), *node.args):
             yield from _linear_roots(structure, part)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 import sympy as sp
 
 from derive.arithmetic.intervals import Interval, enclosure
+from derive.arithmetic.singularities import kinks, singularities
 from derive.numeric.structure import Structure
 from samplers.law import Array, Mask
 from samplers.mesh import pick
@@ -61,7 +62,7 @@ def _watches(structure: Structure, node: Any, guard: Any, factor: bool) -> Itera
     if not structure.varies(node):
         return
     # The root of a line is a knot.
-    parts = structure.switches(node) + structure.singularities(node)
+    parts = kinks(node) + singularities(node)
     yield from (_Watch(part, guard) for part in parts if not structure.line(part))
     if factor and (node.is_Add or isinstance(node, sp.sin | sp.cos)) and not structure.line(node):
         yield _Watch(node, guard, True)

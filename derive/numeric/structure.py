@@ -1,17 +1,12 @@
 """The shape of a formula in its variable: which parts vary, which are lines, and their slopes."""
 
 from contextlib import suppress
-from itertools import combinations
 from typing import Any
 
 import sympy as sp
 from sympy.core.function import ArgumentIndexError
 
 from derive.arithmetic.functions import FUNCTIONS
-
-SPECIAL_AT_ONE = (sp.log, sp.acosh, sp.asech, sp.elliptic_k, sp.elliptic_e, sp.zeta, sp.hyper)
-SPECIAL_AT_ONES = (sp.asin, sp.acos, sp.atanh, sp.acoth, sp.asec, sp.acsc, sp.erfinv)
-_SPECIAL_AT_ZERO = (sp.log, sp.coth, sp.csch, sp.besselk, sp.bessely, sp.Ei, sp.Ci, sp.gamma)
 
 
 class Structure:
@@ -55,29 +50,6 @@ class Structure:
         """Whether `slope` is the whole derivative, in functions that can be evaluated."""
         kinds = {type(part) for part in self.slope(node).atoms(sp.Function)}
         return kinds <= {*FUNCTIONS, sp.Piecewise} and not node.has(*self._without_slope)
-
-    def switches(self, node: Any) -> list[sp.Expr]:
-        """The parts at whose zeros this node itself has a kink or a jump."""
-        if node.is_Relational or isinstance(node, sp.Min | sp.Max):
-            return [self.difference(*pair) for pair in combinations(node.args, 2)]
-        if isinstance(node, sp.Abs | sp.sign | sp.Heaviside | sp.acot | sp.atan2):
-            return [node.args[0]]
-        return []
-
-    def singularities(self, node: Any) -> list[sp.Expr]:
-        """Likewise for its steps, poles and branch points."""
-        if node.is_Pow:
-            return [] if node.exp.is_Integer and node.exp > 0 else [node.base]
-        if isinstance(node, sp.floor | sp.ceiling | sp.frac | sp.Mod):
-            return [sp.sin(sp.pi * node.args[0] / (*node.args[1:], 1)[0], evaluate=False)]
-        if isinstance(node, sp.tan | sp.sec | sp.cot | sp.csc):
-            return [(sp.cos if isinstance(node, sp.tan | sp.sec) else sp.sin)(*node.args)]
-        if isinstance(node, _SPECIAL_AT_ZERO):
-            return [node.args[-1]]
-        ones = (
-            [1, -1] if isinstance(node, SPECIAL_AT_ONES) else [1] * isinstance(node, SPECIAL_AT_ONE)
-        )
-        return [self.difference(node.args[-1], sp.Integer(one)) for one in ones]
 
     def _line(self, node: sp.Expr) -> tuple[sp.Expr, sp.Expr] | None:
         if not self.varies(node):

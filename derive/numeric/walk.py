@@ -12,12 +12,12 @@ from sympy.codegen.cfunctions import expm1, log1p
 from derive.arithmetic.floats import Bounded
 from derive.arithmetic.functions import FUNCTIONS, Function
 from derive.arithmetic.precise import context, precise
+from derive.arithmetic.singularities import STEPPED
 from derive.arithmetic.walk import Walk
 from samplers import scaled
 from samplers.scaled import EPSILON, UNKNOWN, ZERO, Scaled
 
 TRIGONOMETRIC = (sp.sin, sp.cos, sp.tan, sp.cot, sp.sec, sp.csc)
-STEPPED = (sp.floor, sp.ceiling, sp.frac, sp.Mod)
 
 # Whether each relation holds when its left side is the less, equal, and the greater.
 _HOLDS = {

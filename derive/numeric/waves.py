@@ -12,11 +12,12 @@ import mpmath
 import numpy as np
 import sympy as sp
 
+from derive.arithmetic.singularities import STEPPED
 from derive.numeric.breaks import break_points
 from derive.numeric.evaluator import Evaluator, Points
 from derive.numeric.integrand import Arm, End, Integrand, Invalid, arms_between, as_arms
 from derive.numeric.structure import Structure
-from derive.numeric.walk import STEPPED, TRIGONOMETRIC
+from derive.numeric.walk import TRIGONOMETRIC
 from samplers import scaled
 from samplers.law import Array
 from samplers.quadrature import Inaccurate

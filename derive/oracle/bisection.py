@@ -11,8 +11,8 @@ import numpy as np
 import sympy as sp
 
 from derive.arithmetic.intervals import Interval, enclosure
+from derive.arithmetic.singularities import STEPPED
 from derive.numeric.structure import Structure
-from derive.numeric.walk import STEPPED
 from derive.oracle.obligation import Obligation
 from samplers.law import Array, Mask
 

@@ -1,10 +1,11 @@
 """The signs that keep a formula real and finite inside a span."""
 
-from collections.abc import Iterator
-
 import sympy as sp
 
+from derive.arithmetic.singularities import SPECIAL_AT_ONES, kinks, singularities
 from derive.symbolic.span import Span
+
+_REAL_IN_PART = (sp.log, sp.acosh, *SPECIAL_AT_ONES)
 
 
 def is_defined(formula: sp.Expr, span: Span) -> bool:
@@ -18,18 +19,9 @@ def divisors(formula: sp.Basic) -> list[sp.Expr]:
     return sorted({p.base for p in formula.atoms(sp.Pow) if p.exp.is_negative}, key=str)
 
 
-def _singular_parts(node: sp.Basic, t: sp.Symbol) -> Iterator[sp.Expr]:
-    """The expressions at whose zeros the node has a pole, or stops being real."""
-    if node.is_Pow:
-        if not node.exp.is_Integer or (node.exp < 0 and node.base.has(t)):
-            yield node.base
-    elif isinstance(node, sp.log):
-        yield node.args[0]
-    elif isinstance(node, sp.asin | sp.acos | sp.atanh | sp.acosh | sp.erfinv):
-        yield from (1 - node.args[0], 1 + node.args[0])
-    elif node.has(t) and isinstance(node, sp.tan | sp.sec):
-        yield sp.cos(node.args[0])
-    elif node.has(t) and isinstance(node, sp.cot | sp.csc):
-        yield sp.sin(node.args[0])
-    elif node.has(t) and isinstance(node, sp.coth | sp.csch | sp.acot):
-        yield node.args[0]
+def _singular_parts(node: sp.Basic, t: sp.Symbol) -> list[sp.Expr]:
+    """Of a constant, only those beyond which it is not real: its poles are boundaries."""
+    if node.has(t):
+        return kinks(node) + singularities(node)
+    has_branch = not node.exp.is_Integer if node.is_Pow else isinstance(node, _REAL_IN_PART)
+    return singularities(node) if has_branch else []
