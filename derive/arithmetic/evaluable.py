@@ -8,6 +8,7 @@ formula that we hand out prints, compares and computes as SymPy's own, but has a
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
+from itertools import product
 from numbers import Real
 from typing import Any
 
@@ -16,7 +17,7 @@ import sympy as sp
 from mpmath.libmp import dps_to_prec, prec_to_dps
 
 from derive.arithmetic import special
-from derive.arithmetic.held import Held, hold_coefficients, hold_rates
+from derive.arithmetic.held import Held, hold_rates
 from derive.arithmetic.precise import at_precision, precise
 from derive.errors import Error
 from derive.isolation import isolated
@@ -24,6 +25,8 @@ from derive.isolation import isolated
 Numbers = Mapping[sp.Symbol, sp.Expr]
 
 _LAST_RESORT_BITS = (12_000, 16_000, 48_000, 64_000)  # a result must repeat to be believed
+_COSTLY = (sp.erf, sp.erfinv, sp.erfcinv, sp.gamma, sp.beta, special.gammainc, special.betainc)
+_COMPARED_DIGITS = 120  # tails are served down to 1e-100, on either side
 _MANY_DIGITS = 10**12
 _SATURATED = 8  # beyond this, a function that levels off is taken from its limit
 
@@ -60,7 +63,11 @@ class _Twin(sp.Basic):
     __hash__ = sp.Basic.__hash__
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        return evaluable, (self.func(*self.args, evaluate=False),)
+        return evaluable, (self._plain,)
+
+    @property
+    def _plain(self) -> sp.Basic:
+        return self.func(*self.args, evaluate=False)
 
     def subs(self, *args: Any, **options: Any) -> Any:
         pairs = [args] if len(args) == 2 else args[0]
@@ -90,7 +97,8 @@ class _Evaluable(_Twin, sp.Expr):
         values = _numbers(dict(subs or {}))
         if self.free_symbols <= values.keys() and not any(args) and not options:
             with suppress(Error):  # what was put in holds something that only SymPy knows
-                return _value(self, values, n or 15)
+                exact = {s: sp.Rational(v) if v.is_Float else v for s, v in values.items()}
+                return _value(filled(self._plain, exact), n or 15)
         return super().evalf(n, subs, *args, **options)
 
     n = evalf
@@ -109,7 +117,7 @@ def _numbers(rule: Any) -> Numbers:
 
 def filled(node: sp.Basic, values: Numbers) -> sp.Basic:
     """With the values put in, and no exponent so long that SymPy would hang on it."""
-    if node.is_Symbol or node.free_symbols.isdisjoint(values):
+    if node.is_Symbol or (node.free_symbols.isdisjoint(values) and not node.is_Piecewise):
         return values.get(node, node)
     if isinstance(node, sp.Piecewise):
         rows = []
@@ -118,63 +126,71 @@ def filled(node: sp.Basic, values: Numbers) -> sp.Basic:
                 rows.append((filled(value, values), holds))
             if holds is sp.true:
                 break
-        return sp.Piecewise(*rows) if rows else sp.nan
+        if not rows or rows[0][1] is sp.true:
+            return rows[0][0] if rows else sp.nan
+        return sp.Piecewise(*rows, evaluate=False)
     parts = [filled(part, values) for part in node.args]
-    if node.is_Relational and any(map(_is_unreal, parts)):
-        return sp.false  # SymPy would raise, even where another condition rules this one out
-    if node.is_Pow or (isinstance(node, sp.exp) and node.has(sp.log)):
-        parts[-1] = (hold_coefficients if _has_many_digits(parts[0]) else hold_rates)(parts[-1])
+    if node.is_Relational:
+        return _compared(node.func, *parts)
     # SymPy simplifies by signs that it reads in a few digits, which fails beside a branch point.
-    if isinstance(node, sp.Function) and any(map(_has_many_digits, parts)):
+    is_delicate = any(map(_has_many_digits, parts))
+    if node.is_Pow and is_delicate and parts[1].is_Rational and not parts[1].is_Integer:
+        parts[1] = Held(parts[1])
+    elif node.is_Pow or (isinstance(node, sp.exp) and node.has(sp.log)):
+        parts[-1] = hold_rates(parts[-1])
+    elif is_delicate and isinstance(node, sp.Function):
         return node.func(*parts, evaluate=False)
     return node.func(*parts)
 
 
-def _is_unreal(side: sp.Basic) -> bool:
-    if side is sp.nan or side.is_extended_real is False:
-        return True
-    return bool(side.is_number and not side.is_extended_real and precise(side, {}, 5).imag)
+def _compared(relation: type, left: sp.Expr, right: sp.Expr) -> sp.Basic:
+    """What has no real value compares as false. SymPy would raise, even in a branch not taken."""
+    if left.free_symbols or right.free_symbols:
+        is_defined = not sp.Tuple(left, right).has(sp.nan, sp.zoo)
+        return relation(left, right, evaluate=False) if is_defined else sp.false
+    sides = [side if side.is_Atom else _value(side, _COMPARED_DIGITS) for side in (left, right)]
+    return relation(*sides) if all(side.is_extended_real for side in sides) else sp.false
 
 
 def _has_many_digits(value: sp.Basic) -> bool:
-    return value.has(Held) or any(number.q > _MANY_DIGITS for number in value.atoms(sp.Rational))
+    numbers = value.atoms(sp.Rational)
+    return value.has(Held) or any(max(abs(n.p), n.q) > _MANY_DIGITS for n in numbers)
 
 
 @isolated
-def _value(formula: sp.Expr, values: Numbers, digits: int) -> sp.Expr:
-    formula = _from_limits(formula.func(*formula.args, evaluate=False), values)
+def _value(number: sp.Expr, digits: int) -> sp.Expr:
+    """NaN if it cancels beyond the last resort."""
+    number = _from_limits(number)
     # A number such as 1 - 1e-60 must not round to 1.
-    fractions = sp.Tuple(formula, *values.values()).atoms(sp.Rational)
-    longest = max((min(abs(r.p), r.q).bit_length() for r in fractions), default=0)
-    value = precise(formula, values, digits + 3 + longest // 3, strict=True)
-    previous = mpmath.nan
-    for bits in () if value and mpmath.isfinite(value) else _LAST_RESORT_BITS:
-        value = at_precision(formula, values, bits)
-        if value and abs(value - previous) <= abs(value) * 10.0**-digits:
-            break
-        previous = value
-    return sp.Expr._from_mpmath(value, dps_to_prec(digits))
+    longest = max((min(abs(r.p), r.q).bit_length() for r in number.atoms(sp.Rational)), default=0)
+    value = precise(number, {}, digits + 3 + longest // 3, strict=True)
+    if not value or not mpmath.isfinite(value):
+        tries = _LAST_RESORT_BITS[: 2 if number.has(*_COSTLY) else None]
+        for bits in zip(tries[::2], tries[1::2], strict=True):
+            first, value = (at_precision(number, {}, each) for each in bits)
+            if value and abs(value - first) <= abs(value) * 10.0**-digits:
+                break
+        else:
+            value = value if value == first else 0 if abs(value) < 2.0**-1000 else mpmath.nan
+    return sp.Expr._from_mpmath(mpmath.mpmathify(value), dps_to_prec(digits))
 
 
-def _from_limits(node: sp.Expr, values: Numbers) -> sp.Expr:
+def _from_limits(node: sp.Expr) -> sp.Expr:
     """With erf x as 1 - erfc x where x is large, and the like, so that the ones cancel exactly."""
-    if not node.has(sp.erf, sp.tanh, special.gammainc) or not isinstance(node, sp.Expr):
+    if not node.has(*_COMPLEMENTS):
         return node
-    if isinstance(node, sp.Piecewise):
-        taken = (
-            value for value, holds in node.args if precise(_from_limits(holds, values), values)
-        )
-        return _from_limits(next(taken, sp.nan), values)
-    *fixed, x = (_from_limits(part, values) for part in node.args)
+    *fixed, x = map(_from_limits, node.args)
     whole, rest = x.as_coeff_Add()
-    if isinstance(node, sp.erf | sp.tanh | special.gammainc):
-        size = precise(x, values, 5).real
-        if abs(size) > _SATURATED * (1 + sum(precise(shape, values, 5).real for shape in fixed)):
+    if node.func in _COMPLEMENTS:
+        size = precise(x, {}, 5).real
+        if abs(size) > _SATURATED * (1 + sum(precise(shape, {}, 5).real for shape in fixed)):
             sign = 1 if size > 0 else -1
-            return sign - sign * _COMPLEMENTS[type(node)](*fixed, sign * x)
-    elif type(node) in _INVERSE_COMPLEMENTS and abs(whole) == 1:
-        return whole * _INVERSE_COMPLEMENTS[type(node)](*fixed, -whole * rest)
-    return node.func(*fixed, x)
+            return sign - sign * _COMPLEMENTS[node.func](*fixed, sign * x)
+    elif node.func in _INVERSE_COMPLEMENTS and abs(whole) == 1:
+        return whole * _INVERSE_COMPLEMENTS[node.func](*fixed, -whole * rest)
+    if node.is_Mul:
+        return sp.Add(*(sp.Mul(*terms) for terms in product(*map(sp.Add.make_args, (*fixed, x)))))
+    return node.func(*fixed, x, evaluate=node.is_Add)
 
 
 _COMPLEMENTS: dict[type, Callable[..., sp.Expr]] = {
@@ -183,7 +199,7 @@ _COMPLEMENTS: dict[type, Callable[..., sp.Expr]] = {
     special.gammainc: special.gammaincc,
 }
 _INVERSE_COMPLEMENTS: dict[type, Callable[..., sp.Expr]] = {
-    sp.erfinv: sp.erfcinv,
+    sp.erfinv: lambda q: sp.erfcinv(q, evaluate=False),
     sp.atanh: lambda q: sp.log(2 / q - 1) / 2,
     special.gammaincinv: special.gammainccinv,
 }

@@ -142,7 +142,9 @@ def quantiles(text, support, values):
     rows = []
     for side, order, edge in (("ppf", slice(None), 2), ("isf", slice(None, None, -1), 1)):
         own, tails = panels[order], np.cumsum(masses[order]) / total
-        usable = (masses[order] > 0) & (np.roll(masses[order], -1) > 0) & (span[order] < 1)
+        # At the edge of a gap, a rounded probability has its quantile on either side.
+        least = np.minimum(masses[order], np.roll(masses[order], -1)) / total
+        usable = (least > 1e-10 * tails) & (span[order] < 1)
         for target in TAILS:
             index = np.argmin(np.where(usable, abs(np.log(tails / target)), np.inf))
             x, p = own[index, 0] + own[index, edge], tails[index]
