@@ -52,7 +52,7 @@ def branch_tests(program: Program, parameters: Iterable[sp.Symbol]) -> list[sp.R
         return all(s in known or s in lines or isinstance(s, Number) for s in node.free_symbols)
 
     for name, value in program.lines:
-        if is_constant(value):
+        if is_constant(value) and not value.is_Piecewise:  # SymPy would multiply out their cases
             lines[name] = value.xreplace(lines)
     tests = (test.xreplace(lines) for test in parts_of(program, sp.Rel) if is_constant(test))
     return [test for test in tests if test.is_Relational]

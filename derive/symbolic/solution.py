@@ -148,8 +148,10 @@ def _pieces(formula: sp.Expr, span: Span) -> list[Piece]:
 def _piece(formula: sp.Expr, span: Span) -> Piece | None:
     """The piece with the neatest quantile among the first few chains found."""
     span = span.branch()
-    if not is_defined(formula, span):
+    if not is_defined(formula, span) or (span.values(formula) < 0).any():
         return None
+    if not span.peek(formula):  # floats see none of it, so no rule will note its sign
+        span.owe("positive", formula)
     found: list[Piece] = []
     patience: float = _PATIENCE
     for batch in chain(chains(formula, span), by_terms(formula, span)):

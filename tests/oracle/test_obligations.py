@@ -136,6 +136,7 @@ def test_the_printed_quantile_at_signs_and_boundaries(formula, support, values, 
 
 def test_the_conditions_leave_out_what_diverges():
     assert not allows(from_pdf("1/(1 - x)^2", ("a", "b")), a=0, b=2)
+    assert not allows(from_pdf("exp(-4*abs(x)) + w*exp(-16*x^2)"), w=-1)
     assert not allows(from_pdf("x^k", ("a", "b")), a=0, b=2, k=-2)
 
 
