@@ -89,9 +89,11 @@ class _Evaluable(_Twin, sp.Expr):
     def _at(self, values: Numbers) -> Any:
         """With a float among the values SymPy would compute at once, and in 15 digits."""
         floats = [values[s] for s in self.free_symbols & values.keys() if values[s].is_Float]
-        if floats and self.free_symbols <= values.keys():
+        found = super()._at(values)
+        is_outcome = found.is_Rational and found != 0  # of a ceiling, or a constant branch
+        if floats and self.free_symbols <= values.keys() and not is_outcome:
             return self.evalf(prec_to_dps(max(f._prec for f in floats)), values)
-        return super()._at(values)
+        return found
 
     def evalf(self, n: int = 15, subs: Any = None, *args: Any, **options: Any) -> Any:
         values = _numbers(dict(subs or {}))
@@ -138,7 +140,7 @@ def filled(node: sp.Basic, values: Numbers) -> sp.Basic:
         parts[1] = Held(parts[1])
     elif node.is_Pow or (isinstance(node, sp.exp) and node.has(sp.log)):
         parts[-1] = hold_rates(parts[-1])
-    elif is_delicate and isinstance(node, sp.Function):
+    elif is_delicate and isinstance(node, sp.Function) and not isinstance(node, sp.ceiling):
         return node.func(*parts, evaluate=False)
     return node.func(*parts)
 

@@ -18,6 +18,7 @@ _MAX_NUMERATOR = 100
 _MAX_WHOLE = 200  # so that a power of 17 digits stays within the 4,300 that Python will print
 _MAX_RATE = 10_000  # a rate seldom ends as an exponent, and up to here that is only slow
 _MAX_FOLDED_POWER = 12
+_NEAR_ZERO = sp.Rational(1, 500)
 _LARGEST_PRIME = 2**15  # that SymPy tries when it takes a root
 
 
@@ -141,6 +142,15 @@ def _folded(node: sp.Expr) -> sp.Expr:
     """A sum or product with its plain and held numbers as one, so that each has one form."""
     numbers, rest = sp.sift(node.args, lambda a: a.is_Rational or isinstance(a, Held), binary=True)
     number = hold(node.func(*(n.value if isinstance(n, Held) else n for n in numbers)))
+    # SymPy's evalf of a logarithm near 1 builds this very sum, and needs it to stay one.
+    if (
+        node.is_Add
+        and not rest
+        and -1 in numbers
+        and isinstance(number, Held)
+        and abs(number.value) < _NEAR_ZERO
+    ):
+        return node
     # Like terms cancel only if the sign stands apart.
     parts = number.as_coeff_Mul() if node.is_Mul and rest and number.is_negative else (number,)
     if set(numbers) == set(parts) - {node.identity} and len(numbers) <= len(parts):

@@ -29,11 +29,11 @@ class Grounds:
         left = (c for c in self.conditions if c.gts - c.lts not in gaps)
         return Grounds(tuple(left), self.open)
 
-    def hold(self, points: Region) -> Mask:
+    def hold(self, points: Region, proved: bool = True) -> Mask:
         """At which points all is shown. What cannot be decided counts as false.
 
         An open sign needs a proof by interval bounds. An open identity or limit, which no bound
-        can prove, must survive a search for a counterexample.
+        can prove, must survive a search for a counterexample. That is all, unless `proved`.
         """
         holds = np.ones(points.size, bool)
         for condition in self.conditions:
@@ -41,7 +41,7 @@ class Grounds:
         for obligation in self.open:
             left = points.subset(holds)
             holds[holds] = ~is_refuted(obligation, left.columns, left.size)
-            if obligation.claim == "positive":
+            if proved and obligation.claim == "positive":
                 left = points.subset(holds)
                 holds[holds] = is_proved(obligation, left.columns, left.size)
         return holds

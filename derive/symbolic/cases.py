@@ -78,7 +78,7 @@ class Cases:
     def quantile(self) -> sp.Expr | None:
         return self.joined([case.solution.quantile for case in self.cases])
 
-    def holds(self, values: Values) -> Mask:
+    def holds(self, values: Values, proved: bool = True) -> Mask:
         """For each set of values, whether the conditions and its own case's obligations hold."""
         points = Region.at(values)
         waiting, holds = points.satisfies(*self.conditions), np.zeros(points.size, bool)
@@ -87,7 +87,8 @@ class Cases:
             waiting &= ~chosen
             for grounds in alternatives:
                 if (left := chosen & ~holds).any():
-                    holds[left] = grounds.hold(points if left.all() else points.subset(left))
+                    own = points if left.all() else points.subset(left)
+                    holds[left] = grounds.hold(own, proved)
         return holds.reshape(np.broadcast_shapes(*map(np.shape, values.values())))
 
     def marked(self, assumed: Sequence[sp.Basic]) -> "Cases":

@@ -62,7 +62,6 @@ def _argued(obligation: Obligation, witness: Witness) -> list[Obligation]:
     if not obligation.parameters:
         return [] if is_proved(obligation, {}, 1)[0] else [obligation]
     # The signs at the ends are needed in any case, and often turn out to be enough.
-    span = replace(span, witness=witness)
     for end in (span.start, span.end):
         with suppress(*DEAD_ENDS):
             if witness.peek(value := span.limit(obligation.expression, end)) > 0:

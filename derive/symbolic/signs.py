@@ -8,7 +8,7 @@ into factors or terms, or shown to be monotone. `Stuck` means that no argument w
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import product
+from itertools import permutations, product
 
 import sympy as sp
 
@@ -63,7 +63,7 @@ def _by_first_that_works(positive: sp.Expr, span: Span, derivatives: int) -> Non
     if positive.count(span.variable) == 1:
         arguments = [_as_polynomial, _by_extremes, _by_slope]
     elif positive.is_Add:
-        arguments = [_as_polynomial, _by_terms, *arguments]
+        arguments = [_as_polynomial, _by_terms, _by_roots, *arguments]
     for argument in arguments:
         own = span.branch()
         with suppress(*DEAD_ENDS):
@@ -107,6 +107,25 @@ def _by_terms(positive: sp.Expr, span: Span, derivatives: int) -> None:
         raise Stuck("a term is negative")
     for term in positive.args:
         argue_sign(term, span, derivatives)
+
+
+def _by_roots(positive: sp.Expr, span: Span, derivatives: int) -> None:
+    """g^p - h^p has the sign of p (g - h), and e^y is the power (e^(y/p))^p."""
+    for first, second in permutations(positive.args) if len(positive.args) == 2 else ():
+        sign = first.as_coeff_Mul()[0]
+        (g, p), (h, q) = (sign * first).as_base_exp(), (-sign * second).as_base_exp()
+        h, q = (sp.exp(q / p), p) if h is sp.E else (h, q)
+        if (
+            abs(sign) == 1
+            and g is not sp.E
+            and p == q
+            and not p.is_Integer
+            and not p.has(span.variable)
+        ):
+            for part in (p, g, h, g - h):
+                argue_sign(part, span, derivatives)
+            return
+    raise Stuck("it is no difference of two powers")
 
 
 def _by_slope(positive: sp.Expr, span: Span, derivatives: int) -> None:

@@ -87,7 +87,7 @@ class _Boundary:
             yield replace(solved, cases=tuple(cases))
 
     def _good(self, solved: Cases, on: Region) -> Mask:
-        good = solved.holds(on.columns) & carry_on(solved, self.density, on)
+        good = solved.holds(on.columns, proved=False) & carry_on(solved, self.density, on)
         return good & (good.any() and not divide_by_zero(solved, self.density, on.subset(good)))
 
     def _passes_through(self, relation: sp.Basic) -> bool:
