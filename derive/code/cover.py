@@ -15,6 +15,7 @@ from derive.arithmetic.program import Program
 from derive.code.guards import Guard, InDtype, Limits
 from derive.code.tables import DEEPEST
 from derive.density import Values
+from derive.stable.lines import substituted
 from samplers.law import Array, Mask
 
 _LONGEST = 8  # operations in an expression that a reader can still take in
@@ -53,14 +54,16 @@ def candidates(
     constants = {*free, *known}
     lines: dict[sp.Symbol, sp.Expr] = {}
     for name, value in program.lines:
-        if (value := value.xreplace(lines)).free_symbols <= constants and _size(value) <= _LONGEST:
+        if (value := substituted(value, lines)).free_symbols <= constants and _size(
+            value
+        ) <= _LONGEST:
             lines[name] = value
     found = [*free, *(symbol + step for symbol in free for step in (-1, 1))]
     for a, b in combinations(free, 2):
         found += [a / b, a * b]
     found += [each.lhs - each.rhs for each in conditions if each.is_Relational]
     for value in (*(value for _, value in program.lines), program.result):
-        found += _constant_parts(value.xreplace(lines), constants)
+        found += _constant_parts(substituted(value, lines), constants)
     # A sum over one of its terms tells how much of it cancels.
     found += [each / each.args[-1] for each in found if each.is_Add and len(each.free_symbols) > 1]
     unscaled = dict.fromkeys(each.as_coeff_Mul()[1] for each in found)
@@ -71,7 +74,7 @@ def candidates(
         if each.has(*free)
         and each.free_symbols <= constants
         and _size(each) <= _LONGEST
-        and not each.has(sp.Piecewise, AppliedUndef)
+        and not each.has(sp.Piecewise, AppliedUndef, sp.zoo, sp.nan)
     ]
     return sorted(usable, key=_size)
 

@@ -8,6 +8,7 @@ import numpy as np
 import sympy as sp
 
 from derive.arithmetic.program import Program
+from derive.stable.lines import substituted
 from samplers.law import Array
 
 # How `sample` gets its draws: from one uniform each, two from two, or a point from several.
@@ -52,10 +53,10 @@ def branch_tests(program: Program, parameters: Iterable[sp.Symbol]) -> list[sp.R
         return all(s in known or s in lines or isinstance(s, Number) for s in node.free_symbols)
 
     for name, value in program.lines:
-        if is_constant(value) and not value.is_Piecewise:  # SymPy would multiply out their cases
-            lines[name] = value.xreplace(lines)
-    tests = (test.xreplace(lines) for test in parts_of(program, sp.Rel) if is_constant(test))
-    return [test for test in tests if test.is_Relational]
+        if is_constant(value) and not value.is_Piecewise:  # a choice would multiply their length
+            lines[name] = substituted(value, lines)
+    tests = (substituted(test, lines) for test in parts_of(program, sp.Rel) if is_constant(test))
+    return [test for test in tests if test.free_symbols and not test.has(sp.zoo, sp.nan)]
 
 
 def special_cases(program: Program, parameters: Iterable[sp.Symbol]) -> list[sp.Eq]:

@@ -10,6 +10,8 @@ from toolchains import load
 
 import derive
 
+pytestmark = pytest.mark.thorough
+
 TOLERANCE = {"float64": 1e-12, "float32": 1e-5}
 
 

@@ -2,8 +2,10 @@ import pytest
 
 from differential.judge import outcomes
 
+pytestmark = pytest.mark.thorough
 
-@pytest.mark.parametrize("seed", [0, 1, 3, 5, 6, 7])
+
+@pytest.mark.parametrize("seed", range(8))
 def test_no_answer_is_wrong(seed):
     found = list(outcomes(seed))
     assert [outcome for outcome in found if outcome[2] == "wrong"] == []

@@ -10,6 +10,8 @@ import sympy as sp
 import derive
 from differential.formulas import values
 
+pytestmark = pytest.mark.thorough
+
 CURVES = [
     "exp(-x/s)",
     "exp(-(x/s)**k)",

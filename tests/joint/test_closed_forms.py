@@ -89,6 +89,7 @@ def test_a_ring_that_outgrows_its_box_is_cut_by_it():
     assert d.sampler(b=3).pdf([1.9, 1.9]) == pytest.approx(1 / (16 - np.pi), rel=1e-11)
 
 
+@pytest.mark.thorough
 def test_a_sparse_dirichlet_stays_in_the_simplex():
     d = derive.from_joint_pdf(
         "(x*y*(1 - x - y))^(a - 1)", {"x": UNIT, "y": (0, "1 - x")}, assume="a > 0"

@@ -10,6 +10,8 @@ import small_features
 import derive
 from derive.joint import hidden
 
+pytestmark = pytest.mark.thorough
+
 SEED = int(os.environ.get("FEATURE_SEED", "0"))
 SQUARE, BOX = dict.fromkeys("xy", (0, 1)), dict.fromkeys("xy", (-1, 1))
 DRAWS = 3000

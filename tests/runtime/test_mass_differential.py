@@ -11,6 +11,8 @@ from scipy import special, stats
 import derive
 from derive.arithmetic.floats import evaluate
 
+pytestmark = pytest.mark.thorough
+
 U = np.array([0.0137, 0.291, 0.613, 0.9871])
 LONGEST = 4000  # terms, by which every series here has faded
 
