@@ -5,7 +5,7 @@ SymPy rounds a function's argument to the digits asked for, and gives up on a su
 formula that we hand out prints, compares and computes as SymPy's own, but has a better `evalf`.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import product
@@ -24,8 +24,6 @@ from derive.isolation import isolated
 
 Numbers = Mapping[sp.Symbol, sp.Expr]
 
-_LAST_RESORT_BITS = (12_000, 16_000, 48_000, 64_000)  # a result must repeat to be believed
-_COSTLY = (sp.erf, sp.erfinv, sp.erfcinv, sp.gamma, sp.beta, special.gammainc, special.betainc)
 _COMPARED_DIGITS = 120  # tails are served down to 1e-100, on either side
 _MANY_DIGITS = 10**12
 _SATURATED = 8  # beyond this, a function that levels off is taken from its limit
@@ -167,14 +165,22 @@ def _value(number: sp.Expr, digits: int) -> sp.Expr:
     longest = max((min(abs(r.p), r.q).bit_length() for r in number.atoms(sp.Rational)), default=0)
     value = precise(number, {}, digits + 3 + longest // 3, strict=True)
     if not value or not mpmath.isfinite(value):
-        tries = _LAST_RESORT_BITS[: 2 if number.has(*_COSTLY) else None]
-        for bits in zip(tries[::2], tries[1::2], strict=True):
+        for bits in _last_resort(number):
             first, value = (at_precision(number, {}, each) for each in bits)
             if value and abs(value - first) <= abs(value) * 10.0**-digits:
                 break
         else:
             value = value if value == first else 0 if abs(value) < 2.0**-1000 else mpmath.nan
     return sp.Expr._from_mpmath(mpmath.mpmathify(value), dps_to_prec(digits))
+
+
+def _last_resort(number: sp.Expr) -> Sequence[tuple[int, int]]:
+    """Pairs of precisions, in bits, which must agree. Special functions are too slow for many."""
+    kinds = {call.func for call in number.atoms(sp.Function)}
+    costly = {kind for kind in kinds if ".elementary." not in kind.__module__}
+    if costly - {sp.erf, sp.erfc, sp.erfinv, sp.erfcinv}:
+        return [(1100, 1200)]
+    return [(12_000, 16_000), (48_000, 64_000)][: 1 if costly else 2]
 
 
 def _from_limits(node: sp.Expr) -> sp.Expr:

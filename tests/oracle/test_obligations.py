@@ -215,3 +215,7 @@ def test_proved_needs_the_printed_conditions_to_imply_the_exact_ones():
     assert are_implied([Grounds((a > 0,)), Grounds((a < 0,))], [])
     assert not are_implied([Grounds((a * b < 1000,))], [a > 0, b > 0])
     assert not are_implied([Grounds((), (Obligation("zero", sp.erf(a) - 1),))], [a > 0])
+
+
+def test_a_median_that_is_exactly_zero():
+    assert shown(from_pdf("(1 - x^2)^c", (-1, 1)), 0.5, c=0.625) == 0
