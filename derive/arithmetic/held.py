@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 import sympy as sp
+from sympy.core.evalf import evalf_table
 
 # A root of degree n has a radicand n times as long as its base, and float64 must hold that. The
 # numerator is the degree of the root that undoes the power.
@@ -161,3 +162,11 @@ def _folded(node: sp.Expr) -> sp.Expr:
 # SymPy's register of how a class joins in sums and products, as its matrices and vectors use it.
 # It applies only to expressions that have a `Held` among their arguments.
 sp.Basic._constructor_postprocessor_mapping[Held] = {"Add": [_folded], "Mul": [_folded]}
+
+
+def _evalf(held: Held, bits: int, options: Any) -> tuple[Any, None, int, None]:
+    """With all its own digits too, or the logarithm of 0.999999999 would round to 0."""
+    return held._as_mpf_val(bits + int(held.value.q).bit_length()), None, bits, None
+
+
+evalf_table[Held] = _evalf  # SymPy's register of how each class is evaluated

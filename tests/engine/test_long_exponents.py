@@ -77,3 +77,8 @@ def test_arithmetic_on_held_numbers_is_exact(a, b, c):
     assert (c - first) / second == hold(sp.Rational((c - a) / b))
     held = hold(sp.Rational(a))
     assert held * x - x * held == 0 and x**held / x**held == 1
+
+
+def test_the_logarithm_of_a_held_number_near_one():
+    logarithm = sp.log(Held(1 - sp.Rational(1, 10**9)))
+    assert float(logarithm.evalf(3)) == pytest.approx(-1e-9, rel=1e-2) and logarithm.is_negative
