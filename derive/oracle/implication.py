@@ -59,9 +59,14 @@ def described(alternatives: Sequence[Sequence[sp.Basic]], region: Region) -> tup
             if not (all_true(conditions) & none_holds(others)).any():
                 needed = others
         return (sp.Or(*(sp.And(*described([conditions], region)) for conditions in needed)),)
+    # m^k has no value on the cloud for m < 0, yet has one at whole k. So it cannot say m > 0.
+    for condition in kept:
+        for power in condition.atoms(sp.Pow):
+            if power.exp.free_symbols:
+                true[condition] = true[condition] | (cloud.values(power.base) < 0)
     for condition in sorted(kept, key=lambda c: (sp.count_ops(c), c in plain), reverse=True):
         others = [c for c in kept if c != condition]
-        if not all_true(others)[outside].any():
+        if not (all_true(others) & ~all_true(kept))[outside].any():
             kept = others
     return tuple(sorted(kept, key=lambda c: (str(c.lhs), ">" not in c.rel_op)))
 

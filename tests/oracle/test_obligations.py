@@ -210,6 +210,10 @@ def test_no_condition_is_dropped_for_lack_of_a_trial_point(bound):
     assert not either.subs(a, (1 + bound) / 2)
 
 
+def test_a_power_does_not_stand_in_for_the_sign_of_its_base():
+    assert (a > 0) in described([[a > 0, a**b < 2]], Region.of([a, b]))
+
+
 def test_proved_needs_the_printed_conditions_to_imply_the_exact_ones():
     assert are_implied([Grounds((a * b + 1 > 0,))], [a > 0, b >= 0])
     assert are_implied([Grounds((a > 0,)), Grounds((a < 0,))], [])
